@@ -2,7 +2,6 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -10,10 +9,11 @@
 #include <variant>
 #include <vector>
 
+#include "lakelet/effect.h"
 #include "lakelet/error.h"
+#include "lakelet/options.h"
 #include "lakelet/sql_dialect.h"
-
-struct ArrowArrayStream;
+#include "lakelet/writing.h"
 
 // Lakelet's C++ API. Everything here reports a failure by throwing lakelet::Error.
 namespace lakelet {
@@ -26,37 +26,19 @@ class Rows;
 
 std::string_view version();
 
-struct Options {
-  std::string lake = "./lake";                // a folder or a bucket prefix
-  std::string catalog{};                      // empty for the lake's own directory
-  std::optional<std::string> memory_limit{};  // such as "2GB"
-  std::optional<int> threads{};
-  std::map<std::string, std::string> storage_options{};
-  std::string catalog_name = "lake";  // the first of a name's three parts
-  std::map<std::string, std::string> catalog_options{};
-  SqlDialect dialect = SqlDialect::kDuckDb;
-  bool read_only = false;  // refuses every statement that would change a table, a catalog or a file
+// A value of any SQL type, as the text that CAST turns into it.
+struct TypedText {
+  std::string type;  // such as "DECIMAL(10,2)" or "DATE[]"
+  std::string text;
 };
 
 // The value of a `?` or `$1` in a statement.
-using Parameter = std::variant<std::monostate, bool, int64_t, double, std::string>;
+using Parameter = std::variant<std::monostate, bool, int64_t, double, std::string, TypedText>;
 
 struct Column {
   std::string name;
   std::string type;  // as SQL spells it
   bool is_numeric = false;
-};
-
-// What a statement did to a table.
-struct Effect {
-  std::string action{};              // such as "INSERT" or "CREATE TABLE"
-  std::string table{};               // or the view or namespace; may be empty
-  std::optional<int64_t> version{};  // absent if nothing was committed
-  int64_t rows_inserted = 0;
-  int64_t rows_updated = 0;
-  int64_t rows_deleted = 0;
-  std::string detail{};                 // anything more, in words, such as "12 files rewritten as 1"
-  std::vector<std::string> warnings{};  // of what failed after the commit, which stands
 };
 
 enum class TextStyle {
@@ -111,10 +93,19 @@ class Session {
   void set_parameter(const std::string& name, Parameter value);
   bool in_transaction() const;
 
+  // Makes the rows a temporary view of this session's, in place of any other of that name.
+  void register_arrow(const std::string& name, ArrowSource rows);
+  void unregister(const std::string& name);
+  // One statement, which creates the table if there is none. `table` is a name as SQL spells it. Columns go by name.
+  Effect write(std::string_view table, ArrowSource rows, const WriteOptions& options = {});
+
   // Makes the running statement throw kCancelled, unless it has already committed.
   void interrupt();
   // From 0 to 1, or nullopt if the running statement cannot tell.
   std::optional<double> progress() const;
+
+  // For Lakelet's own layers.
+  engine::Connection& connection() const { return *connection_; }
 
  private:
   std::unique_ptr<engine::Connection> connection_;
@@ -126,6 +117,9 @@ class Lake {
   explicit Lake(const Options& options);
 
   Session connect() const;
+
+  // For Lakelet's own layers.
+  const std::shared_ptr<engine::Database>& database() const { return database_; }
 
  private:
   std::shared_ptr<engine::Database> database_;

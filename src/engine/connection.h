@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string_view>
@@ -10,12 +11,17 @@
 // What the public API sees of the engine. It needs none of DuckDB's headers.
 namespace lakelet::engine {
 
+class QueryRunner;
+struct Outcome;
+
 // See lakelet::Session.
 class Connection {
  public:
   virtual ~Connection() = default;
 
   virtual Result execute(std::string_view statement, const std::vector<Parameter>& parameters) = 0;
+  // As one statement: outside BEGIN its edits are committed, and it is run again after a conflict.
+  virtual Result execute(const std::function<Outcome(QueryRunner&)>& command) = 0;
   virtual void set_parameter(const std::string& name, Parameter value) = 0;
   virtual bool in_transaction() const = 0;
   virtual void interrupt() = 0;

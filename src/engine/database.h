@@ -9,7 +9,7 @@
 
 #include "catalog/catalog.h"
 #include "format/formats.h"
-#include "lakelet/lakelet.h"
+#include "lakelet/options.h"
 
 namespace lakelet::engine {
 

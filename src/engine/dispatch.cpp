@@ -74,6 +74,10 @@ std::vector<dialect::AlterTable> readings_of(const dialect::AlterTable& alter) {
 
 }  // namespace
 
+void refuse_in_failed_transaction() {
+  fail(ErrorKind::kInvalid, "The transaction is aborted, since a statement in it failed. End it with ROLLBACK");
+}
+
 std::optional<TableName> Dispatcher::existing(const dialect::QualifiedName& name) {
   std::optional<TableName> resolved;
   runner_.with_binder([&](duckdb::Binder&) { resolved = resolve_name(runner_.context(), name); });
@@ -97,8 +101,7 @@ Dispatcher::Result Dispatcher::run(std::string_view text, bool only_control, Pip
   const auto* passthrough = std::get_if<dialect::Passthrough>(&statement.form);
   auto parsed = passthrough != nullptr ? runner_.parse(passthrough->sql) : nullptr;
   if (parsed && parsed->type == StatementType::TRANSACTION_STATEMENT) return {.control = std::move(parsed)};
-  if (only_control)
-    fail(ErrorKind::kInvalid, "The transaction is aborted, since a statement in it failed. End it with ROLLBACK");
+  if (only_control) refuse_in_failed_transaction();
   if (passthrough == nullptr) return {.outcome = run_form(statement, text, pipes)};
   return {.outcome = parsed ? run_parsed(std::move(parsed), *passthrough, pipes) : Outcome{}};
 }

@@ -10,6 +10,8 @@
 
 namespace lakelet::engine {
 
+[[noreturn]] void refuse_in_failed_transaction();
+
 // Sends each statement to whoever carries it out: the lake's commands, or DuckDB. It commits nothing.
 class Dispatcher {
  public:

@@ -4,7 +4,7 @@
 #include <duckdb/parser/statement/explain_statement.hpp>
 #include <optional>
 
-#include "lakelet/lakelet.h"
+#include "lakelet/effect.h"
 
 namespace lakelet::engine {
 

@@ -18,21 +18,29 @@ constexpr int kMostRuns = 40;
 constexpr std::chrono::microseconds kFirstWait = 4ms;
 constexpr std::chrono::microseconds kLongestWait = 1s;
 
-duckdb::BoundParameterData value_of(const Parameter& parameter) {
-  const auto to_value = []<typename T>(const T& value) {
+duckdb::BoundParameterData value_of(duckdb::ClientContext& context, const Parameter& parameter) {
+  const auto to_value = [&]<typename T>(const T& value) {
     if constexpr (std::is_same_v<T, std::monostate>) {
       return duckdb::Value();
+    } else if constexpr (std::is_same_v<T, std::string>) {
+      return duckdb::Value(value);
+    } else if constexpr (std::is_same_v<T, TypedText>) {
+      duckdb::Value typed;
+      context.RunFunctionInTransaction([&] {
+        typed = duckdb::Value(value.text).CastAs(context, duckdb::TransformStringToLogicalType(value.type, context));
+      });
+      return typed;
     } else {
       return duckdb::Value::CreateValue(value);
     }
   };
-  const auto* text = std::get_if<std::string>(&parameter);
-  return duckdb::BoundParameterData(text != nullptr ? duckdb::Value(*text) : std::visit(to_value, parameter));
+  return duckdb::BoundParameterData(std::visit(to_value, parameter));
 }
 
-ParameterValues values_of(const std::vector<Parameter>& parameters) {
+ParameterValues values_of(duckdb::ClientContext& context, const std::vector<Parameter>& parameters) {
   ParameterValues values;
-  for (const Parameter& parameter : parameters) values.emplace(std::to_string(values.size() + 1), value_of(parameter));
+  for (const Parameter& parameter : parameters)
+    values.emplace(std::to_string(values.size() + 1), value_of(context, parameter));
   return values;
 }
 
@@ -66,7 +74,10 @@ class SessionConnection final : public Connection {
 
   Result execute(std::string_view statement, const std::vector<Parameter>& parameters) override {
     try {
-      return calling_duckdb([&] { return run_until_committed(statement, values_of(parameters)); });
+      check_encoding(statement);
+      PipeCopies pipes;
+      const auto dispatch = [&] { return dispatcher_.run(statement, *has_failed_, pipes); };
+      return calling_duckdb([&] { return run_until_committed(dispatch, values_of(runner_.context(), parameters)); });
     } catch (const LocatedError& error) {
       note_failure();
       hide_secrets(statement);
@@ -80,24 +91,37 @@ class SessionConnection final : public Connection {
     }
   }
 
+  Result execute(const std::function<Outcome(QueryRunner&)>& command) override {
+    const auto dispatch = [&] {
+      if (*has_failed_) refuse_in_failed_transaction();
+      return Dispatcher::Result{.outcome = command(runner_)};
+    };
+    try {
+      return calling_duckdb([&] { return run_until_committed(dispatch, {}); });
+    } catch (const Error&) {
+      note_failure();
+      throw;
+    }
+  }
+
   void set_parameter(const std::string& name, Parameter value) override {
-    calling_duckdb([&] { runner_.set_lasting_parameter(name, value_of(value)); });
+    calling_duckdb([&] { runner_.set_lasting_parameter(name, value_of(runner_.context(), value)); });
   }
   bool in_transaction() const override { return workspace_.is_explicit(); }
   void interrupt() override { runner_.interrupt(); }
   std::optional<double> progress() const override { return runner_.progress(); }
 
  private:
-  Result run_until_committed(std::string_view statement, const ParameterValues& parameters) {
-    check_encoding(statement);
-    PipeCopies pipes;
+  using Dispatch = std::function<Dispatcher::Result()>;
+
+  Result run_until_committed(const Dispatch& dispatch, const ParameterValues& parameters) {
     Environment& environment = *workspace_.database().services().environment;
     runner_.clear_interrupt();
     for (int run = 1;; ++run) {
       const bool may_rerun = !workspace_.is_explicit() && run < kMostRuns;
       try {
         runner_.start_statement(parameters);
-        return run_once(statement, pipes);
+        return run_once(dispatch);
       } catch (const Error& error) {
         if (!may_rerun || (error.kind() != ErrorKind::kConflict && !may_have_lost_to_vacuum(error))) throw;
       }
@@ -121,9 +145,9 @@ class SessionConnection final : public Connection {
     }
   }
 
-  Result run_once(std::string_view statement, PipeCopies& pipes) {
+  Result run_once(const Dispatch& dispatch) {
     if (!workspace_.is_explicit()) workspace_.end_transaction();
-    Dispatcher::Result result = dispatcher_.run(statement, *has_failed_, pipes);
+    Dispatcher::Result result = dispatch();
     if (result.control) return {nullptr, control(std::move(result.control)), false};
 
     Outcome& outcome = result.outcome;

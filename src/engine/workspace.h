@@ -34,6 +34,7 @@ class Workspace final : public duckdb::ClientContextState {
 
   Database& database() { return *database_; }
   const std::string& user() const { return user_; }
+  void set_user(std::string user) { user_ = std::move(user); }
 
   // The catalog that holds the name.
   Catalog& catalog_of(const TableName& name);

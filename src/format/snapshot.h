@@ -32,7 +32,13 @@ class Snapshot {
   virtual Version version() const = 0;
   virtual std::shared_ptr<const TableMetadata> metadata() const = 0;
   virtual FileListing files(const FileQuery& query) const = 0;
-  virtual std::optional<int64_t> application_position(std::string_view id) const = 0;
+  virtual ApplicationPositions application_positions() const = 0;
+
+  std::optional<int64_t> application_position(std::string_view id) const {
+    const ApplicationPositions positions = application_positions();
+    const auto found = positions.find(id);
+    return found == positions.end() ? std::nullopt : std::optional(found->second);
+  }
 };
 
 using SnapshotPtr = std::shared_ptr<const Snapshot>;

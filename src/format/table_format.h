@@ -38,6 +38,7 @@ struct PublishResult {
   std::vector<std::pair<std::string, Scalar>> report{};
 };
 
+class ChangeFeed;
 class Committer;
 class GroupFiles;
 class Publishing;
@@ -63,6 +64,9 @@ class Committer {
   virtual GroupFiles* group_files() { return nullptr; }
   // A fresh path for a new file. Thread-safe.
   virtual std::string new_file_path(const TableMetadata& table, const Partition& partition, FileRole role) = 0;
+
+  // What TableLog::join() needs, in another process, to write files for this commit.
+  virtual std::string share() { return {}; }
 
   // One attempt at the format's atomic step, directly on top of `parent`, which is nullptr for a new table. The change
   // has been checked against every commit up to `parent`. It throws only if nothing was published.
@@ -129,6 +133,7 @@ class TableLog {
   virtual TableServices* table_services() { return nullptr; }
   virtual TableUpkeep* upkeep() { return nullptr; }
   virtual Publishing* publishing() { return nullptr; }
+  virtual ChangeFeed* change_feed() { return nullptr; }
 
   // Asks the store. nullptr if there is no table here yet.
   virtual SnapshotPtr latest() = 0;
@@ -163,6 +168,11 @@ class TableLog {
   // Refuses, by name, a table with features that Lakelet cannot write. `base` is nullptr for a new table. `user` goes
   // into the history.
   virtual std::unique_ptr<Committer> begin(const SnapshotPtr& base, const std::string& user) = 0;
+
+  // As begin(), for files that the committer which gave `shared` will publish.
+  virtual std::unique_ptr<Committer> join(const SnapshotPtr& base, const std::string& /*shared*/) {
+    return begin(base, "");
+  }
 
   // What the versions from `cutoff` up to `newest` need. Refuses what begin() refuses.
   virtual std::unique_ptr<RetainedFiles> retained_files(const Snapshot& newest, Timestamp cutoff) = 0;

@@ -67,11 +67,8 @@ struct ReadSet {
   std::vector<std::shared_ptr<const KeySet>> keys{};
 };
 
-// Records how far an application has come, in the same commit as its rows.
-struct ApplicationPosition {
-  std::string id{};
-  int64_t position = 0;
-};
+// How far each application has come, by its id. They are recorded in the same commit as its rows.
+using ApplicationPositions = std::map<std::string, int64_t, std::less<>>;
 
 // What one commit does to a table.
 struct Change {
@@ -91,7 +88,7 @@ struct Change {
   // If there are any, they cover every changed row, with its kind in a last column `_change_type`.
   std::vector<FileSlice> change_files{};
   bool changes_rows = true;  // false where rows only move between files
-  std::optional<ApplicationPosition> application{};
+  ApplicationPositions positions{};
   // kVacuumStart: files older than this that no version holds are about to be deleted.
   std::optional<std::chrono::microseconds> vacuum_retention{};
   // kRestore: the version whose files the table has after this change, for a format that can just point back to it.

@@ -58,8 +58,9 @@ void ConflictCheck::check_table(const CommittedChange& winner, std::chrono::micr
     return;
   }
   if (winner.changes_metadata) lose_to(winner.version, "changed the table's schema, properties or protocol");
-  if (change_.application && std::ranges::count(winner.applications, change_.application->id) > 0) {
-    lose_to(winner.version, format_text("came from the same application, '{}'", change_.application->id));
+  for (const std::string& id : winner.applications) {
+    if (change_.positions.contains(id))
+      lose_to(winner.version, format_text("came from the same application, '{}'", id));
   }
   if (winner.vacuum_retention && may_lose_files_to(*winner.vacuum_retention, age)) {
     lose_to(winner.version, "started a VACUUM that may delete files of this write");

@@ -58,9 +58,10 @@ FileListing PendingSnapshot::files_of_base(const FileQuery& query) const {
   return listing;
 }
 
-std::optional<int64_t> PendingSnapshot::application_position(std::string_view id) const {
-  if (content_.application && content_.application->id == id) return content_.application->position;
-  return content_.base ? content_.base->application_position(id) : std::nullopt;
+ApplicationPositions PendingSnapshot::application_positions() const {
+  ApplicationPositions positions = content_.positions;
+  if (content_.base) positions.merge(content_.base->application_positions());
+  return positions;
 }
 
 }  // namespace lakelet

@@ -18,7 +18,7 @@ class PendingSnapshot final : public Snapshot {
     SnapshotPtr base{};                               // nullptr for a new table
     std::shared_ptr<const TableMetadata> metadata{};  // nullptr if it is the base's
     PendingFiles files{};
-    std::optional<ApplicationPosition> application{};
+    ApplicationPositions positions{};
     bool replaces_table = false;  // the base's files are listed only to be removed
   };
 
@@ -27,7 +27,7 @@ class PendingSnapshot final : public Snapshot {
   Version version() const override;
   std::shared_ptr<const TableMetadata> metadata() const override;
   FileListing files(const FileQuery& query) const override;
-  std::optional<int64_t> application_position(std::string_view id) const override;
+  ApplicationPositions application_positions() const override;
 
  private:
   FileListing files_of_base(const FileQuery& query) const;

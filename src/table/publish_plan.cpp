@@ -104,7 +104,7 @@ class Planner {
       const auto version = static_cast<int64_t>(source_.version());
       change.operation = Operation::kPublish;
       change.parameters = {{"sourceVersion", std::to_string(version)}};
-      change.application = {kApplication, version};
+      change.positions = {{kApplication, version}};
     }
     return std::move(plan_);
   }

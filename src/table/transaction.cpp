@@ -150,7 +150,7 @@ Change Transaction::State::to_change() const {
                 .removed = values_of(pending.files.removed),
                 .with_new_deletes = values_of(pending.files.with_new_deletes),
                 .changes_rows = changes_rows || pending.files.empty(),
-                .application = pending.application,
+                .positions = pending.positions,
                 .restored = restored,
                 .imports_files = imports_files,
                 .reads = reads};
@@ -287,7 +287,7 @@ SnapshotPtr Transaction::view() const {
 
 bool Transaction::has_edits() const {
   const PendingSnapshot::Content& pending = state_->pending;
-  return pending.metadata || !pending.files.empty() || pending.application || state_->restored;
+  return pending.metadata || !pending.files.empty() || !pending.positions.empty() || state_->restored;
 }
 
 void Transaction::record_read(Predicate predicate) {
@@ -379,15 +379,20 @@ void Transaction::apply(Edit edit) {
   state.note_statement(edit.operation, std::move(edit.parameters));
 }
 
-void Transaction::set_application_position(ApplicationPosition position) {
+void Transaction::set_application_position(const std::string& id, int64_t position) {
+  if (id.empty() || std::ranges::any_of(id, [](unsigned char letter) { return letter < ' '; }))
+    fail(ErrorKind::kInvalid, "An application's id must not be empty, nor hold control characters");
   begin_writing();
-  std::optional<ApplicationPosition>& application = state_->pending.application;
-  if (application && application->id != position.id) {
-    fail(ErrorKind::kInvalid, "One commit to table {} cannot carry positions of both '{}' and '{}'. Commit first.",
-         label(), application->id, position.id);
-  }
-  application = std::move(position);
+  state_->pending.positions[id] = position;
   state_->view.reset();
+}
+
+Change Transaction::hand_over() {
+  Change change = state_->to_change();
+  if (state_->last_step) state_->last_step(change);
+  state_->keep_files_of(change);
+  state_->has_ended = true;
+  return change;
 }
 
 std::optional<Version> Transaction::commit(const std::function<void()>& check_cancelled) {

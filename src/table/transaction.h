@@ -63,7 +63,7 @@ class Transaction {
   // Refuses an edit that takes rows out of an append-only table. Change files are committed only if every edit that
   // changes rows has them.
   void apply(Edit edit);
-  void set_application_position(ApplicationPosition position);
+  void set_application_position(const std::string& id, int64_t position);
 
   // Turns the change into what the format can commit, just before the commit. It may write files.
   void set_last_step(std::function<void(Change&)> step);
@@ -75,6 +75,8 @@ class Transaction {
   // Runs the commit loop, and returns nullopt if there was nothing to commit. `check_cancelled` is called between
   // attempts, and may throw. Throws kConflict or kOutcomeUnknown, among others.
   std::optional<Version> commit(const std::function<void()>& check_cancelled = {});
+  // In place of commit(): ends the transaction and leaves its files, for another process to commit.
+  Change hand_over();
   // Whether commit_together() can take both. Each has begun writing.
   bool commits_with(const Transaction& other) const;
   // As commit(), for all the tables or for none. Gives the version of the first that has edits.

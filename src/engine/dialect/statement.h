@@ -76,6 +76,7 @@ struct CreateTable {
   Properties properties{};
   std::optional<Sql> query{};
   std::optional<Template> like{};
+  std::optional<std::string> view_query{};  // for a materialised view: `query` as the user wrote it
 };
 
 // Not for temporary views.

@@ -101,7 +101,7 @@ bool redo(QueryRunner& runner, const Redo& redo) {
   for (const FileSlice& file : change.reads.files) next->record_read(file);
   for (const auto& keys : change.reads.keys) next->record_read(keys);
   if (change.metadata) next->set_metadata(*change.metadata, Operation::kAlter);
-  if (change.application) next->set_application_position(*change.application);
+  for (const auto& [id, position] : change.positions) next->set_application_position(id, position);
 
   Redoer redoer(runner, redo, next);
   if (!redoer.delete_rows()) return false;

@@ -14,7 +14,7 @@ class ChosenFiles final : public Snapshot {
 
   Version version() const override { return {}; }
   std::shared_ptr<const TableMetadata> metadata() const override { return metadata_; }
-  std::optional<int64_t> application_position(std::string_view /*id*/) const override { return std::nullopt; }
+  ApplicationPositions application_positions() const override { return {}; }
 
   FileListing files(const FileQuery& query) const override {
     const Pruner pruner(query.filter, *metadata_);
@@ -36,9 +36,7 @@ class BaseFiles final : public Snapshot {
 
   Version version() const override { return whole_->version(); }
   std::shared_ptr<const TableMetadata> metadata() const override { return whole_->metadata(); }
-  std::optional<int64_t> application_position(std::string_view id) const override {
-    return whole_->application_position(id);
-  }
+  ApplicationPositions application_positions() const override { return whole_->application_positions(); }
 
   FileListing files(const FileQuery& query) const override {
     FileListing listing = whole_->files(query);

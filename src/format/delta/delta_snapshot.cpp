@@ -38,9 +38,10 @@ FileListing DeltaSnapshot::files(const FileQuery& query) const {
   return list_files(*state_.folder, *state_.metadata, state_.files, query);
 }
 
-std::optional<int64_t> DeltaSnapshot::application_position(std::string_view id) const {
-  const auto found = state_.transactions->find(id);
-  return found != state_.transactions->end() ? std::optional(found->second.version) : std::nullopt;
+ApplicationPositions DeltaSnapshot::application_positions() const {
+  ApplicationPositions positions;
+  for (const auto& [id, transaction] : *state_.transactions) positions.emplace(id, transaction.version);
+  return positions;
 }
 
 const TableState& state_of(const Snapshot& snapshot) {

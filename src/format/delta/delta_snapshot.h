@@ -17,7 +17,7 @@ class DeltaSnapshot final : public Snapshot {
   Version version() const override { return Version{state_.version}; }
   std::shared_ptr<const TableMetadata> metadata() const override { return state_.metadata; }
   FileListing files(const FileQuery& query) const override;
-  std::optional<int64_t> application_position(std::string_view id) const override;
+  ApplicationPositions application_positions() const override;
 
  private:
   TableState state_;

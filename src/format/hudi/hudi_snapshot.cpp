@@ -47,10 +47,7 @@ HudiSnapshot::HudiSnapshot(TableStatePtr state, std::string newest, const HudiSn
   earlier_view_ = previous->view_ ? previous->view_ : previous->earlier_view_;
 }
 
-std::optional<int64_t> HudiSnapshot::application_position(std::string_view id) const {
-  const auto found = carried_.positions.find(id);
-  return found == carried_.positions.end() ? std::nullopt : std::optional(found->second);
-}
+ApplicationPositions HudiSnapshot::application_positions() const { return carried_.positions; }
 
 Version HudiSnapshot::version() const { return version_of(newest_); }
 

@@ -22,7 +22,7 @@ class HudiSnapshot final : public Snapshot {
   Version version() const override;
   std::shared_ptr<const TableMetadata> metadata() const override { return metadata_; }
   FileListing files(const FileQuery& query) const override;
-  std::optional<int64_t> application_position(std::string_view id) const override;
+  ApplicationPositions application_positions() const override;
 
   const TableStatePtr& state() const { return state_; }
   // The version's instant, or empty.

@@ -15,8 +15,8 @@ IcebergSnapshot::IcebergSnapshot(std::shared_ptr<Table> table, StatePtr state, S
 
 FileListing IcebergSnapshot::files(const FileQuery& query) const { return list_files(*this, query); }
 
-std::optional<int64_t> IcebergSnapshot::application_position(std::string_view id) const {
-  return iceberg::application_position(document(), id);
+ApplicationPositions IcebergSnapshot::application_positions() const {
+  return iceberg::application_positions(document());
 }
 
 ManifestListPtr IcebergSnapshot::manifest_list() const {

@@ -23,7 +23,7 @@ class IcebergSnapshot final : public Snapshot {
   Version version() const override { return record_ ? Version{record_->id} : kNoSnapshot; }
   std::shared_ptr<const TableMetadata> metadata() const override { return metadata_; }
   FileListing files(const FileQuery& query) const override;
-  std::optional<int64_t> application_position(std::string_view id) const override;
+  ApplicationPositions application_positions() const override;
 
   Table& table() const { return *table_; }
   const StatePtr& state() const { return state_; }

@@ -137,7 +137,7 @@ TEST_P(FormatContract, OneOfTwoWritersLosesAndSeesWhatTheOtherDid) {
   const SnapshotPtr base = log->latest();
   const auto loser = reopen()->begin(base, "");
   const Change late{.added = {file_by(*loser, 50)}};
-  commit({.added = {new_file(20)}, .application = {{"feed", 7}}});
+  commit({.added = {new_file(20)}, .positions = {{"feed", 7}, {"other", 2}}});
   EXPECT_EQ(loser->publish(base, late).outcome, PublishOutcome::kLost);
 
   const std::vector<CommittedChange> changes = log->changes_between(*base, *log->latest());
@@ -147,7 +147,7 @@ TEST_P(FormatContract, OneOfTwoWritersLosesAndSeesWhatTheOtherDid) {
   EXPECT_EQ(changes[0].added.at(0).base.row_count, 10);
   if (loser->group_files() == nullptr)
     EXPECT_EQ(changes[0].added.at(0).base.statistics.find(id_of("id"))->lower, Scalar(int64_t{20}));
-  EXPECT_THAT(changes[0].applications, ElementsAre("feed"));
+  EXPECT_THAT(changes[0].applications, ElementsAre("feed", "other"));
 
   EXPECT_EQ(loser->publish(log->latest(), late).outcome, PublishOutcome::kCommitted);
   EXPECT_EQ(log->latest()->files({}).files.size(), 2);

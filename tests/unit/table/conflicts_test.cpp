@@ -38,7 +38,7 @@ class ConflictTest : public TableFixture {
   }
 
   static Statement at_position(const std::string& application) {
-    return [=](Transaction& transaction) { transaction.set_application_position({application, 1}); };
+    return [=](Transaction& transaction) { transaction.set_application_position(application, 1); };
   }
 };
 

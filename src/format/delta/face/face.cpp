@@ -49,7 +49,7 @@ class DeltaPublishing final : public Publishing {
   bool commit(const SnapshotPtr& parent, Change change, bool starts_afresh, const std::string& user) override {
     if (!may_hold_face(folder_.store(), folder_.location))
       folder_.store().put(marker_path(folder_.location), "{\"version\":1}\n");
-    if (!change.application) return true;
+    if (change.positions.empty()) return true;
     allow_vectors(change.metadata ? *change.metadata : *parent->metadata(), change);
     if (starts_afresh) {
       // A commit names a file at most once with each vector, and a second add replaces the first.

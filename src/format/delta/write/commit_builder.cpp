@@ -47,8 +47,7 @@ class CommitBuilder {
     if (change_.imports_files) check_importable();
     add_info();
     if (change_.metadata) add_definition();
-    if (change_.application)
-      actions_.transactions.push_back({change_.application->id, change_.application->position, now_});
+    for (const auto& [id, position] : change_.positions) actions_.transactions.push_back({id, position, now_});
     for (const FileSlice& file : change_.removed) remove(file);
     for (const FileSlice& file : change_.with_new_deletes) {
       remove(file);

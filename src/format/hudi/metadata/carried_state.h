@@ -14,7 +14,7 @@ struct CarriedState {
   int64_t sequence = 0;   // counts its changes, since commits complete out of order; 0 where there is none
   std::string instant{};  // of the last change
   std::string definition{};
-  std::map<std::string, int64_t, std::less<>> positions{};  // by application
+  ApplicationPositions positions{};
 
   std::string to_json() const;
   void add_to(Properties& extra_metadata) const;

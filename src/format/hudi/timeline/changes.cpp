@@ -87,7 +87,7 @@ std::vector<CommittedChange> changes_between(const HudiSnapshot& from, const Hud
     CommittedChange& change = changes.back();
     change.version = version_of((*instants)[i]->time);
     change.changes_rows = change.changes_rows || !commits[i]->only_moves_rows();
-    if (const std::string_view id = application_of(*commits[i]); !id.empty()) change.applications.emplace_back(id);
+    for (const std::string_view id : applications_of(*commits[i])) change.applications.emplace_back(id);
   }
   const auto collect = [&](const HudiSnapshot& snapshot, std::vector<FileSlice> CommittedChange::* side) {
     for (const std::string& partition : partitions) {

@@ -271,11 +271,11 @@ class HudiCommitter final : public Committer, public GroupFiles {
 
   CarriedState carry(CarriedState carried, const Change& change) const {
     const std::string& definition = change.metadata ? stored_form_of(*change.metadata).definition : carried.definition;
-    if (definition == carried.definition && !change.application) return carried;
+    if (definition == carried.definition && change.positions.empty()) return carried;
     ++carried.sequence;
     carried.instant = time_;
     carried.definition = definition;
-    if (change.application) carried.positions[change.application->id] = change.application->position;
+    for (const auto& [id, position] : change.positions) carried.positions[id] = position;
     return carried;
   }
 

@@ -19,7 +19,10 @@ Properties describe_change(const Change& change, const std::string& user) {
   Properties extra = {{kEngineKey, "Lakelet/" LAKELET_VERSION},
                       {kStatement, change.operation == Operation::kAlter ? "ALTER TABLE" : statement_name(change)}};
   if (!user.empty() && is_utf8(user)) extra[kUser] = user;
-  if (change.application) extra[kApplication] = change.application->id;
+  for (const auto& [id, position] : change.positions) {
+    std::string& ids = extra[kApplication];
+    ids += (ids.empty() ? "" : "\n") + id;
+  }
   if (change.changes_rows && change.operation != Operation::kAlter) {
     extra[kInserted] = std::to_string(change.rows.inserted);
     extra[kUpdated] = std::to_string(change.rows.updated);
@@ -43,6 +46,8 @@ void add_provenance(const CommitMetadata& commit, HistoryEntry& entry) {
   }
 }
 
-std::string_view application_of(const CommitMetadata& commit) { return commit.entry(kApplication); }
+std::vector<std::string_view> applications_of(const CommitMetadata& commit) {
+  return parts_of(commit.entry(kApplication), '\n');
+}
 
 }  // namespace lakelet::hudi

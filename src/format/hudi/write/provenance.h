@@ -13,7 +13,7 @@ inline constexpr std::string_view kParameterPrefix = "lakelet.parameter.";
 Properties describe_change(const Change& change, const std::string& user);
 // Leaves the entry of another engine's commit as it is.
 void add_provenance(const CommitMetadata& commit, HistoryEntry& entry);
-// The application whose position the commit set, or empty.
-std::string_view application_of(const CommitMetadata& commit);
+// Those whose positions the commit set.
+std::vector<std::string_view> applications_of(const CommitMetadata& commit);
 
 }  // namespace lakelet::hudi

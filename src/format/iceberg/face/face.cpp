@@ -85,7 +85,7 @@ class IcebergPublishing final : public Publishing {
   }
 
   bool commit(const SnapshotPtr& parent, Change change, bool starts_afresh, const std::string& user) override {
-    if (!change.application) {
+    if (change.positions.empty()) {
       correct_hint();
       return true;
     }
@@ -101,7 +101,8 @@ class IcebergPublishing final : public Publishing {
       document.snapshot_log.clear();
       document.metadata_log.clear();
     }
-    revision.set_property(application_property(change.application->id), std::to_string(change.application->position));
+    for (const auto& [id, position] : change.positions)
+      revision.set_property(application_property(id), std::to_string(position));
     if (!change.added.empty() || !change.removed.empty() || !change.with_new_deletes.empty()) {
       try {
         const SnapshotRecordPtr head = document.head_of(kMainBranch);

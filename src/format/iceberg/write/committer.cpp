@@ -127,15 +127,15 @@ class IcebergCommitter final : public Committer {
     if (change.vacuum_retention) return announce_vacuum(revision, *change.vacuum_retention, summary);
     if (base_) check_against_base(*revision.parent->document, change);
 
-    if (change.application)
-      revision.set_property(application_property(change.application->id), std::to_string(change.application->position));
+    for (const auto& [id, position] : change.positions)
+      revision.set_property(application_property(id), std::to_string(position));
     if (change.imports_files && revision.definition().property(kNameMappingProperty) == nullptr) {
       revision.set_property(kNameMappingProperty,
                             to_json(extend_name_mapping({}, revision.definition().current_schema().schema)));
     }
     if (change.restored && change.restored != kNoSnapshot)
       return revision.move_branch(branch_, listed_snapshot(revision, *change.restored, summary));
-    if (change.added.empty() && change.removed.empty() && change.with_new_deletes.empty() && !change.application)
+    if (change.added.empty() && change.removed.empty() && change.with_new_deletes.empty() && change.positions.empty())
       return;
 
     if (!writer_) writer_.emplace(environment_, describe_files(revision.definition(), change, summary));

@@ -36,7 +36,7 @@ Properties summarize(const Change& change, const std::string& user) {
   for (const auto& [key, value] : change.parameters) {
     if (value.size() <= kLongestParameter) summary[std::string(kParameterPrefix) + key] = value;
   }
-  if (change.application) summary[kApplication] = change.application->id;
+  if (!change.positions.empty()) summary[kApplication] = change.positions.begin()->first;
   return summary;
 }
 
@@ -76,8 +76,15 @@ std::optional<std::string> application_of(const SnapshotRecord& record) {
 
 std::string application_property(std::string_view id) { return std::string(property::kApplicationPrefix).append(id); }
 
-std::optional<int64_t> application_position(const Document& document, std::string_view id) {
-  return integer_of(document.definition->properties, application_property(id));
+ApplicationPositions application_positions(const Document& document) {
+  const Properties& properties = document.definition->properties;
+  ApplicationPositions positions;
+  for (const auto& [key, text] : properties) {
+    if (!key.starts_with(property::kApplicationPrefix)) continue;
+    if (const std::optional<int64_t> position = integer_of(properties, key))
+      positions.emplace(key.substr(std::string_view(property::kApplicationPrefix).size()), *position);
+  }
+  return positions;
 }
 
 bool announces_vacuum(const SnapshotRecord& record) { return text_of(record.summary(), kStatement) == kVacuum; }

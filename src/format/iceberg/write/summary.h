@@ -19,11 +19,11 @@ Properties summarize(const Change& change, const std::string& user);
 // Fills in all but the version and the time. The operation is the statement's where Lakelet committed it.
 void describe_summary(const SnapshotRecord& record, HistoryEntry& entry);
 
-// The application whose position was recorded with the snapshot.
+// The first application whose position was recorded with the snapshot. The table's properties have them all.
 std::optional<std::string> application_of(const SnapshotRecord& record);
 // Positions lie in properties, where they outlive their snapshots.
 std::string application_property(std::string_view id);
-std::optional<int64_t> application_position(const Document& document, std::string_view id);
+ApplicationPositions application_positions(const Document& document);
 
 // Whether the snapshot changes nothing, and only announces a vacuum.
 bool announces_vacuum(const SnapshotRecord& record);

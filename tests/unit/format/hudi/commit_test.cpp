@@ -138,8 +138,7 @@ TEST_P(HudiCommit, SeesACommitThatCompletesOutOfOrder) {
   append(new_file());
   const SnapshotPtr before = log->latest();
   ASSERT_EQ(before->files({}).files.size(), 1);
-  ASSERT_EQ(early->publish(before, {.added = {kept}, .application = {{"feed", 1}}}).outcome,
-            PublishOutcome::kCommitted);
+  ASSERT_EQ(early->publish(before, {.added = {kept}, .positions = {{"feed", 1}}}).outcome, PublishOutcome::kCommitted);
 
   const SnapshotPtr after = log->latest();
   EXPECT_EQ(after->version(), before->version());

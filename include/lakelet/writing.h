@@ -19,7 +19,7 @@ struct ArrowSource {
   bool is_repeatable = false;
 };
 
-enum class WriteMode { kAppend, kOverwrite, kUpsert };
+enum class SaveMode { kAppend, kOverwrite, kUpsert };
 
 // Makes a write happen once: a table that has this version of the application, or a later one, is left as it is.
 struct ApplicationVersion {
@@ -28,7 +28,7 @@ struct ApplicationVersion {
 };
 
 struct WriteOptions {
-  WriteMode mode = WriteMode::kAppend;
+  SaveMode mode = SaveMode::kAppend;
   std::vector<std::string> key{};  // a new table's primary key, and what an upsert matches by
   bool merge_schema = false;       // adds the columns that the table lacks
   std::optional<ApplicationVersion> application{};

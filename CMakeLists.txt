@@ -17,13 +17,15 @@ lakelet_library(dialect FOLDER engine/dialect LINKS lakelet_model)
 lakelet_library(engine EXCLUDE "/src/engine/dialect/" PRECOMPILED DUCKDB
                 LINKS lakelet_table lakelet_dialect PRIVATE_LINKS duckdb)
 lakelet_library(api LINKS lakelet_engine DEFINES LAKELET_VERSION="${PROJECT_VERSION}")
-lakelet_library(cli EXCLUDE "/src/cli/main\\.cpp$" LINKS lakelet_api CLI11::CLI11 edit)
+lakelet_library(ingest LINKS lakelet_api)
+lakelet_library(cli EXCLUDE "/src/cli/main\\.cpp$" LINKS lakelet_ingest CLI11::CLI11 edit)
 
 lakelet_module(s3 FOLDER storage/s3 LINKS aws-cpp-sdk-s3 aws-cpp-sdk-core curl)
 lakelet_module(orc FOLDER codec/orc/module LINKS lakelet_codec orc ${CMAKE_DL_LIBS})
 lakelet_module(sqlite FOLDER catalog/sql/sqlite/module LINKS sqlite3)
 lakelet_module(postgresql FOLDER catalog/sql/postgresql/module LINKS pq)
 lakelet_module(http FOLDER catalog/http/module LINKS curl)
+lakelet_module(kafka FOLDER ingest/kafka/module LINKS rdkafka)
 
 add_executable(lakelet src/cli/main.cpp)
 target_link_libraries(lakelet PRIVATE lakelet_cli)

@@ -14,12 +14,11 @@
 #include "ingest/source_options.h"
 
 namespace lakelet {
-class Lake;
 class Session;
-}  // namespace lakelet
+}
 
 // Between a source and its pipeline. The source reads and decodes on one thread, on which every call here is made but
-// a Load's, while the pipeline commits on another. A module needs only these headers and src/model/.
+// a Load's, while the pipeline commits on another.
 //
 // A source throws kUnavailable for what may pass. The pipeline then drops it and all that is not committed, waits, and
 // opens a new one, as it does after a conflict. Any other error stops the pipeline, once it has committed up to the
@@ -35,6 +34,15 @@ struct Shape {
   std::vector<std::string> key{};
   // A column that the table has and this lacks was dropped or renamed, which is an error. Otherwise it is NULL.
   bool has_every_column = true;
+  // The columns, by position, that get append_string() of a text that SQL casts to their type. A key's text must be the
+  // same whenever its value is.
+  std::vector<size_t> given_as_text{};
+  // By name, as text: what the rows so far hold in a column, should the table lack it. Otherwise they hold NULL.
+  std::map<std::string, std::string> earlier_values{};
+  // Anything short that the source wants back from stored_memo(). It is a property of the table, so it is no secret.
+  std::string memo{};
+
+  bool operator==(const Shape&) const = default;
 };
 
 // The table that a Load writes.
@@ -70,6 +78,7 @@ class TableFeed {
   virtual const Position& position() const = 0;
   // The table's columns when it was opened, or nullptr if there was no table.
   virtual const Schema* stored_schema() const = 0;
+  virtual const std::string& stored_memo() const = 0;
   // As SQL spells it.
   virtual const std::string& name() const = 0;
 
@@ -169,11 +178,5 @@ class Source {
   // For --drop, in place of run(): removes what the source keeps for this pipeline, and says what that was.
   virtual std::string drop() { return "The source keeps nothing for this pipeline"; }
 };
-
-// What the module of a scheme exports, in C linkage, as `lakelet_open_source`. It only checks the options.
-using OpenSource = void(const SourceOptions& options, std::unique_ptr<Source>& source);
-
-// For any address that no module takes.
-std::unique_ptr<Source> open_folder_source(const Lake& lake, const SourceOptions& options);
 
 }  // namespace lakelet::ingest

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "engine/query_runner.h"
+#include "lakelet/effect.h"
 #include "table/housekeeper.h"
 
 namespace lakelet::engine {

@@ -133,7 +133,7 @@ class IcebergLog final : public CatalogTable {
       if (names.size() <= kMostNamesInAMessage) names.push_back(names.size() < kMostNamesInAMessage ? other : "others");
     }
     fail(ErrorKind::kNotFound, "The Iceberg table at {} has no branch or tag '{}'. It has {}.", location(), name,
-         names.empty() ? "none" : join(names, ", "));
+         names.empty() ? "none" : lakelet::join(names, ", "));
   }
 
   // A branch is read with the current schema, and any other snapshot with its own.

@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "engine/arrow/session_calls.h"
 #include "engine/connection.h"
 #include "engine/dialect/script.h"
 #include "engine/rows.h"
@@ -52,6 +53,16 @@ void Session::set_parameter(const std::string& name, Parameter value) {
 }
 
 bool Session::in_transaction() const { return connection_->in_transaction(); }
+
+void Session::register_arrow(const std::string& name, ArrowSource rows) {
+  engine::register_arrow(*connection_, name, std::move(rows));
+}
+
+void Session::unregister(const std::string& name) { engine::unregister_arrow(*connection_, name); }
+
+Effect Session::write(std::string_view table, ArrowSource rows, const WriteOptions& options) {
+  return engine::write_arrow(*connection_, table, std::move(rows), options);
+}
 
 void Session::interrupt() { connection_->interrupt(); }
 

@@ -6,6 +6,7 @@
 #include <filesystem>
 
 #include "catalog/sql/address.h"
+#include "engine/arrow/inputs.h"
 #include "engine/catalog/lake_catalog.h"
 #include "engine/catalog/suffixed_names.h"
 #include "engine/commands/listings.h"
@@ -21,6 +22,7 @@
 #include "engine/upkeep/after_commit.h"
 #include "engine/upkeep/health.h"
 #include "engine/variant/casts.h"
+#include "engine/write/application.h"
 #include "engine/write/row_functions.h"
 #include "engine/write/sink_operator.h"
 #include "model/text.h"
@@ -55,6 +57,7 @@ void configure(duckdb::DBConfig& config, const Options& options, const Services&
   config.AddExtensionOption(kDefaultPropertiesSetting, "Properties of every new table, as 'key=value,key=value'",
                             duckdb::LogicalType::VARCHAR, Value(""));
   register_index_planning(config);
+  register_application_settings(config);
   config.AddExtensionOption(
       kOverwriteModeSetting,
       "What INSERT OVERWRITE replaces: all rows (static), or the partitions that it writes (dynamic)",
@@ -117,6 +120,8 @@ Database::Database(const Options& options)
     register_scan_functions(loader);
     register_sink_function(loader);
     register_row_functions(loader);
+    register_arrow_function(loader);
+    register_position_functions(loader);
     register_computed_columns(loader);
     register_variant_casts(*duckdb_->instance);
     register_listing_functions(loader);

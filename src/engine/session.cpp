@@ -1,5 +1,6 @@
 #include <duckdb/parser/parsed_data/transaction_info.hpp>
 
+#include "engine/arrow/inputs.h"
 #include "engine/connection.h"
 #include "engine/dispatch.h"
 #include "engine/errors.h"
@@ -117,6 +118,7 @@ class SessionConnection final : public Connection {
   Result run_until_committed(const Dispatch& dispatch, const ParameterValues& parameters) {
     Environment& environment = *workspace_.database().services().environment;
     runner_.clear_interrupt();
+    ArrowInputs::of(runner_.context()).start_statement();
     for (int run = 1;; ++run) {
       const bool may_rerun = !workspace_.is_explicit() && run < kMostRuns;
       try {

@@ -4,6 +4,7 @@
 
 #include "table/maintenance.h"
 #include "table/past_files.h"
+#include "table/positions.h"
 
 namespace lakelet {
 namespace {
@@ -54,6 +55,7 @@ RestoreSummary restore(const Services& services, Transaction& transaction, const
   const RowCounts brought{.inserted = rows_of(added)};
   std::optional<Version> restored;
   if (transaction.log()->edits_history()) restored = past.version();
+  if (!added.empty() || !removed.empty()) RestoreWatch(transaction).note_restore();
   // Each list of files is applied under the metadata that describes it.
   transaction.record_read(Predicate::always());
   transaction.apply(

@@ -23,6 +23,8 @@ constexpr SparkSetting kSettings[] = {
     {"spark.sql.session.timezone", "TimeZone"},
     {"spark.sql.sources.default", "default_table_format"},
     {"spark.databricks.delta.schema.automerge.enabled", "merge_schema"},
+    {"spark.databricks.delta.write.txnappid", "application_id"},
+    {"spark.databricks.delta.write.txnversion", "application_version"},
     {"spark.sql.ansi.enabled", "", "true"},
     {"spark.sql.casesensitive", "", "false"},
     {"spark.sql.storeassignmentpolicy", "", "ansi"},

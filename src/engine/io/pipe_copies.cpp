@@ -2,10 +2,10 @@
 
 #include <unistd.h>
 
-#include <filesystem>
 #include <fstream>
 #include <system_error>
 
+#include "engine/io/temporary_file.h"
 #include "model/error.h"
 #include "model/format_text.h"
 
@@ -30,10 +30,8 @@ std::string PipeCopies::copy_of(const std::string& pipe) {
   const std::scoped_lock lock(mutex_);
   if (const auto known = descriptors_.find(pipe); known != descriptors_.end()) return path_of(known->second);
 
-  std::string name = std::filesystem::temp_directory_path() / "lakelet-pipe-XXXXXX";
-  const int descriptor = mkstemp(name.data());
+  const int descriptor = open_temporary_file();
   if (descriptor < 0) fail_to_copy(pipe);
-  unlink(name.c_str());
   std::ifstream source(pipe, std::ios::binary);
   std::ofstream copy(path_of(descriptor), std::ios::binary);
   std::vector<char> buffer(size_t{1} << 20);

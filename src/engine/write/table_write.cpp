@@ -7,6 +7,7 @@
 #include "engine/scan/scan_function.h"
 #include "engine/scan/scan_plan.h"
 #include "engine/scan/slice_reader.h"
+#include "engine/write/application.h"
 #include "engine/write/copied_rows.h"
 #include "engine/write/row_checks.h"
 #include "engine/write/row_functions.h"
@@ -77,6 +78,8 @@ void TableWrite::change_metadata(TableMetadata wanted) {
 
 Outcome TableWrite::run(const std::string& action, const std::function<ChangeQuery(duckdb::Binder&)>& plan,
                         ParameterNames parameters, const std::optional<Explain>& explain) {
+  const ApplicationWrite application(runner_.context(), *transaction_, edit_.operation);
+  if (auto repeat = explain ? std::nullopt : application.as_repeat(action)) return std::move(*repeat);
   SinkRequest request{.table = transaction_->label(),
                       .sink = [&]() -> RowSink& { return sink_.value(); },
                       .parameters = std::move(parameters),
@@ -101,6 +104,7 @@ Outcome TableWrite::run(const std::string& action, const std::function<ChangeQue
   const RowCounts rows = edit_.rows;
   if (changes_metadata_) transaction_->set_metadata(*table_, edit_.operation);
   transaction_->apply(std::move(edit_));
+  application.record(rows);
   follow_rewrites(runner_, transaction_);
   return {.effect = Effect{.action = action,
                            .table = transaction_->label(),

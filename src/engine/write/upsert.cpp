@@ -52,8 +52,7 @@ void check_conflict_target(const TableMetadata& table, const duckdb::OnConflictI
        join(named, ", "), join(key, ", "));
 }
 
-// The incoming rows with all the table's columns, one for each key: the one with the greatest ordering value, and of
-// those the last. Where conflicts are ignored, the first is the one that would have been inserted.
+// With all the table's columns. Where conflicts are ignored, the first is the one that would have been inserted.
 ast::Table incoming_rows(const TableMetadata& table, ast::Table source, ColumnValues values, bool first_wins) {
   ast::Expressions columns;
   for (size_t i = 0; i < values.size(); ++i) {
@@ -61,22 +60,10 @@ ast::Table incoming_rows(const TableMetadata& table, ast::Table source, ColumnVa
     columns.push_back(
         ast::named(values[i] ? assigned_to(field, std::move(values[i])) : default_of(table.schema, i), field.name));
   }
-  columns.push_back(ast::named(numbering(ExpressionType::WINDOW_ROW_NUMBER, "row_number"), kArrival));
-
-  // DuckDB would turn row_number() = 1 into an aggregate of whole rows, which cannot go to disk.
-  auto rank = numbering(ExpressionType::WINDOW_RANK, "rank");
-  for (const std::string& name : key_names(table)) rank->partitions.push_back(ast::column(name));
-  for (const FieldId id : first_wins ? std::vector<FieldId>{} : ordering_of(table)) {
-    rank->orders.emplace_back(OrderType::DESCENDING, duckdb::OrderByNullType::NULLS_LAST,
-                              ast::column(table.schema.find(id)->name));
-  }
-  rank->orders.emplace_back(first_wins ? OrderType::ASCENDING : OrderType::DESCENDING,
-                            duckdb::OrderByNullType::NULLS_LAST, ast::column(kArrival));
-  ast::Select winners =
-      ast::select(ast::list(ast::star()), ast::subquery(ast::select(std::move(columns), std::move(source)), kIncoming));
-  winners->qualify =
-      ast::compare(ExpressionType::COMPARE_EQUAL, std::move(rank), ast::constant(duckdb::Value::BIGINT(1)));
-  return ast::subquery(std::move(winners), kIncoming);
+  std::vector<std::string> ordering;
+  for (const FieldId id : first_wins ? std::vector<FieldId>{} : ordering_of(table))
+    ordering.push_back(table.schema.find(id)->name);
+  return one_row_for_each_key(std::move(columns), std::move(source), key_names(table), ordering, first_wins);
 }
 
 // NULL is older than every value, and a tie goes to the incoming row.
@@ -118,6 +105,23 @@ Branch update_branch(const TableMetadata& table, const std::vector<bool>& is_giv
 }
 
 }  // namespace
+
+ast::Table one_row_for_each_key(ast::Expressions columns, ast::Table source, const std::vector<std::string>& key,
+                                const std::vector<std::string>& ordering, bool first_wins) {
+  columns.push_back(ast::named(numbering(ExpressionType::WINDOW_ROW_NUMBER, "row_number"), kArrival));
+  // DuckDB would turn row_number() = 1 into an aggregate of whole rows, which cannot go to disk.
+  auto rank = numbering(ExpressionType::WINDOW_RANK, "rank");
+  for (const std::string& name : key) rank->partitions.push_back(ast::column(name));
+  for (const std::string& name : ordering)
+    rank->orders.emplace_back(OrderType::DESCENDING, duckdb::OrderByNullType::NULLS_LAST, ast::column(name));
+  rank->orders.emplace_back(first_wins ? OrderType::ASCENDING : OrderType::DESCENDING,
+                            duckdb::OrderByNullType::NULLS_LAST, ast::column(kArrival));
+  ast::Select winners =
+      ast::select(ast::list(ast::star()), ast::subquery(ast::select(std::move(columns), std::move(source)), kIncoming));
+  winners->qualify =
+      ast::compare(ExpressionType::COMPARE_EQUAL, std::move(rank), ast::constant(duckdb::Value::BIGINT(1)));
+  return ast::subquery(std::move(winners), kIncoming);
+}
 
 ChangeQuery plan_upsert(TableWrite& write, ast::Table source, ColumnValues values, duckdb::OnConflictInfo& on_conflict,
                         const std::string& alias) {

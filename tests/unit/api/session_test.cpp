@@ -1,5 +1,6 @@
 #include <gmock/gmock.h>
 
+#include <deque>
 #include <thread>
 
 #include "lakelet/lakelet.h"
@@ -88,6 +89,85 @@ TEST_F(SessionTest, ParametersStayValues) {
   session.execute("INSERT INTO t VALUES (?, ?, ?, ?, ?)", {int64_t{7}, std::string("'); --"), 0.5, true, {}});
   EXPECT_THAT(cells(session.execute("FROM t WHERE a = $1", {int64_t{7}})),
               ElementsAre("7", "'); --", "0.5", "true", "(null)"));
+}
+
+TEST_F(SessionTest, TypedTextIsCast) {
+  const Parameter price = TypedText{.type = "DECIMAL(20,2)", .text = "123456789012345678.25"};
+  EXPECT_THAT(cells(session.execute("SELECT typeof($1), $1", {price})),
+              ElementsAre("DECIMAL(20,2)", "123456789012345678.25"));
+  EXPECT_THAT([&] { session.execute("SELECT ?", {TypedText{"DATE", "soon"}}); }, throws_kind(ErrorKind::kInvalid));
+}
+
+class ArrowInputTest : public SessionTest {
+ protected:
+  ArrowSource rows_of(std::string query, std::function<void()> when_opened = [] {}) {
+    return {.open = [=, this](ArrowArrayStream* stream) {
+      when_opened();
+      producers.emplace_back(lake.connect()).execute(query).export_to(stream);
+    }};
+  }
+
+  std::deque<Session> producers;
+};
+
+TEST_F(ArrowInputTest, AStreamServesOneStatementAsOftenAsThatReadsIt) {
+  session.register_arrow("my rows", rows_of("SELECT i, 'v' || i AS v FROM range(300000) r(i)"));
+  EXPECT_THAT(cells(session.execute(R"(SELECT count(*), max(b.v) FROM "my rows" a JOIN "my rows" b USING (i))")),
+              ElementsAre("300000", "v99999"));
+  EXPECT_THAT([&] { session.execute(R"(FROM "my rows")"); }, testing::ThrowsMessage<Error>(HasSubstr("only once")));
+
+  ArrowSource again = rows_of("SELECT 7 AS n");
+  again.is_repeatable = true;
+  session.register_arrow("my rows", again);
+  for (int run = 0; run < 2; ++run) EXPECT_THAT(cells(session.execute(R"(FROM "my rows")")), ElementsAre("7"));
+  session.unregister("my rows");
+  EXPECT_THAT([&] { session.execute(R"(FROM "my rows")"); }, throws_kind(ErrorKind::kNotFound));
+}
+
+TEST_F(ArrowInputTest, AStreamSurvivesARerun) {
+  session.execute("CREATE TABLE t (i BIGINT, v STRUCT(tags VARCHAR[]))");
+  int opened = 0;
+  const auto interfere = [&] {
+    ++opened;
+    lake.connect().execute("ALTER TABLE t ADD COLUMN extra INT");
+  };
+  const Effect effect =
+      session.write("t", rows_of("SELECT {tags: ['v' || i]} AS v, i FROM range(300000) r(i)", interfere));
+  EXPECT_EQ(opened, 1);
+  EXPECT_EQ(effect.version, 2);
+  EXPECT_THAT(cells(session.execute("SELECT count(DISTINCT i), count(*) FROM t WHERE v.tags = ['v' || i]")),
+              ElementsAre("300000", "300000"));
+}
+
+TEST_F(ArrowInputTest, AStreamThatFailsWritesNothing) {
+  EXPECT_THAT([&] { session.write("t", rows_of(std::string(kFailsLate))); },
+              testing::ThrowsMessage<Error>(HasSubstr("too far")));
+  EXPECT_THAT(cells(session.execute("SHOW TABLES")), testing::IsEmpty());
+}
+
+TEST_F(ArrowInputTest, TheLastRowOfAKeyWinsAnUpsert) {
+  for (const std::string format : {"delta", "iceberg", "hudi"}) {
+    const WriteOptions upsert{.mode = SaveMode::kUpsert, .key = {"id"}, .format = format, .partition_by = {"part"}};
+    const std::string first = "SELECT *, 1 AS part FROM (VALUES (1, 'a'), (2, 'b')) v(id, v)";
+    session.write("keyed_" + format, rows_of(first), upsert);
+    session.write("plain_" + format, rows_of(first), {.format = format});
+    for (const std::string& table : {"keyed_" + format, "plain_" + format}) {
+      session.write(table, rows_of("SELECT *, 1 AS part FROM (VALUES ('c', 2), ('d', 3), ('e', 2)) v(v, id)"), upsert);
+      EXPECT_THAT(cells(session.execute("SELECT v FROM " + table + " ORDER BY id")), ElementsAre("a", "e", "d"));
+      session.write(table, rows_of(first), {.mode = SaveMode::kOverwrite});
+      EXPECT_THAT(cells(session.execute("SELECT v FROM " + table + " ORDER BY id")), ElementsAre("a", "b"));
+    }
+  }
+  EXPECT_THAT([&] { session.write("keyed_hudi", rows_of("SELECT 1 AS id"), {.format = "delta"}); },
+              testing::ThrowsMessage<Error>(HasSubstr("is a hudi table")));
+}
+
+TEST_F(ArrowInputTest, AnApplicationsVersionIsWrittenOnce) {
+  const WriteOptions once{.application = ApplicationVersion{.id = "job", .version = 3}};
+  EXPECT_FALSE(session.write("t", rows_of("SELECT 1 AS id"), once).is_repeat);
+  EXPECT_TRUE(session.write("t", rows_of("SELECT 1 AS id"), once).is_repeat);
+  session.write("t", rows_of("SELECT 2 AS id"));
+  EXPECT_THAT(cells(session.execute("SELECT sum(id) FROM t")), ElementsAre("3"));
 }
 
 TEST_F(SessionTest, ASessionOutlivesItsLakeAndRollsBackWhenItEnds) {

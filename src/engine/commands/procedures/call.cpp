@@ -6,6 +6,7 @@
 #include "engine/names.h"
 #include "engine/upkeep/after_commit.h"
 #include "engine/upkeep/maintain.h"
+#include "engine/write/application.h"
 #include "model/text.h"
 
 namespace lakelet::engine {
@@ -286,6 +287,7 @@ TableName table_of(QueryRunner& runner, const Procedure& procedure, const Argume
 }  // namespace
 
 Outcome call_procedure(QueryRunner& runner, const dialect::Call& call) {
+  if (call.procedure == "set_position") return call_set_position(runner, call);
   const Procedure& procedure = procedure_named(call.procedure);
   const std::string action = "CALL " + call.procedure;
   refuse_inside_transaction(runner, action);

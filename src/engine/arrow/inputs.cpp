@@ -1,0 +1,185 @@
+#include "engine/arrow/inputs.h"
+
+#include "engine/errors.h"
+#include "engine/workspace.h"
+
+namespace lakelet::engine {
+namespace {
+
+using duckdb::ClientContext;
+using duckdb::idx_t;
+
+constexpr const char* kStateKey = "lakelet_arrow";
+// A guess that keeps a long stream on the probing side of a join.
+constexpr idx_t kRowsOfLongStream = 100'000'000;
+
+struct BoundInput final : duckdb::TableFunctionData {
+  std::shared_ptr<ArrowInputs::Input> input;
+  std::shared_ptr<StreamPieces> pieces;
+  mutable bool is_scanned = false;
+
+  bool SupportStatementCache() const override { return false; }
+};
+
+struct Scan final : duckdb::GlobalTableFunctionState {
+  std::shared_ptr<StreamPieces> pieces;
+  duckdb::vector<duckdb::column_t> columns;
+  bool keeps_copies = false;
+  std::atomic<size_t> next_piece = 0;
+
+  idx_t MaxThreads() const override { return MAX_THREADS; }
+};
+
+// One thread's piece: either a batch that it converts chunk by chunk, or whole rows that it has already.
+struct Lane final : duckdb::LocalTableFunctionState {
+  size_t piece = 0;
+  std::unique_ptr<duckdb::ArrowScanLocalState> batch;
+  idx_t end = 0;
+  StreamPieces::Chunks whole_rows;
+
+  bool has_unconverted_rows() const { return batch && batch->chunk_offset < end; }
+
+  void convert(const StreamPieces& pieces, duckdb::DataChunk& rows) const {
+    rows.SetCardinality(std::min<idx_t>(STANDARD_VECTOR_SIZE, end - batch->chunk_offset));
+    duckdb::ArrowTableFunction::ArrowToDuckDB(*batch, pieces.columns().GetColumns(), rows, false);
+    batch->chunk_offset += rows.size();
+  }
+
+  bool take_piece(ClientContext& context, Scan& scan) {
+    batch.reset();
+    const size_t number = scan.next_piece++;
+    const std::optional<StreamPieces::Piece> taken = scan.pieces->take(number, scan.keeps_copies);
+    if (!taken) return false;
+    piece = number;
+    if (!taken->batch) {
+      whole_rows = scan.pieces->read_copy(*taken);
+      return true;
+    }
+    batch = std::make_unique<duckdb::ArrowScanLocalState>(nullptr, context);
+    batch->chunk = taken->batch;
+    batch->chunk_offset = taken->start;
+    end = taken->start + taken->rows;
+    if (!scan.keeps_copies) {
+      batch->column_ids = scan.columns;
+      return true;
+    }
+    while (has_unconverted_rows()) {
+      whole_rows.emplace_back().Initialize(context, scan.pieces->types());
+      convert(*scan.pieces, whole_rows.back());
+    }
+    scan.pieces->keep_copy(number, whole_rows);
+    return true;
+  }
+};
+
+[[noreturn]] void refuse_spent() {
+  fail(ErrorKind::kInvalid,
+       "An earlier statement has read this Arrow stream, which can be read only once. Register a new one");
+}
+
+duckdb::unique_ptr<duckdb::FunctionData> bind(ClientContext& context, duckdb::TableFunctionBindInput& call,
+                                              duckdb::vector<duckdb::LogicalType>& types,
+                                              duckdb::vector<std::string>& names) {
+  return called_by_duckdb([&] {
+    auto bound = duckdb::make_uniq<BoundInput>();
+    bound->input = call.inputs[0].IsNull() ? nullptr : ArrowInputs::of(context).find(call.inputs[0].GetValue<int64_t>());
+    if (!bound->input) fail(ErrorKind::kNotFound, "These Arrow rows are not registered any more. Register them again");
+    ArrowInputs::Input& input = *bound->input;
+    if (input.is_spent) refuse_spent();
+    bound->pieces = input.pieces ? input.pieces : std::make_shared<StreamPieces>(context, input.source);
+    if (!input.source.is_repeatable) input.pieces = bound->pieces;
+    ++input.scans;
+    names = bound->pieces->names();
+    types = bound->pieces->types();
+    return bound;
+  });
+}
+
+duckdb::unique_ptr<duckdb::NodeStatistics> estimate(ClientContext& /*context*/, const duckdb::FunctionData* bound) {
+  const auto rows = called_by_duckdb([&] { return bound->Cast<BoundInput>().pieces->count_if_short(); });
+  return duckdb::make_uniq<duckdb::NodeStatistics>(rows.value_or(kRowsOfLongStream));
+}
+
+duckdb::unique_ptr<duckdb::GlobalTableFunctionState> start_scan(ClientContext& context,
+                                                                duckdb::TableFunctionInitInput& call) {
+  return called_by_duckdb([&] {
+    const auto& bound = call.bind_data->Cast<BoundInput>();
+    const ArrowInputs::Input& input = *bound.input;
+    auto scan = duckdb::make_uniq<Scan>();
+    scan->pieces = bound.pieces;
+    scan->columns = call.column_ids;
+    if (!input.source.is_repeatable) {
+      const Workspace& workspace = Workspace::of(context);
+      const bool may_run_again = !workspace.is_explicit() && !workspace.written().empty();
+      scan->keeps_copies = may_run_again || input.scans > 1;
+    } else if (std::exchange(bound.is_scanned, true)) {
+      scan->pieces = std::make_shared<StreamPieces>(context, input.source);
+      if (scan->pieces->types() != bound.pieces->types())
+        fail(ErrorKind::kInvalid, "The Arrow rows changed their columns during the statement");
+    }
+    for (const auto& [number, type] : scan->pieces->columns().GetColumns()) {
+      if (scan->keeps_copies || std::ranges::count(scan->columns, number) > 0) type->ThrowIfInvalid();
+    }
+    return scan;
+  });
+}
+
+duckdb::unique_ptr<duckdb::LocalTableFunctionState> start_lane(duckdb::ExecutionContext& /*context*/,
+                                                               duckdb::TableFunctionInitInput& /*call*/,
+                                                               duckdb::GlobalTableFunctionState* /*scan*/) {
+  return duckdb::make_uniq<Lane>();
+}
+
+void read(ClientContext& context, duckdb::TableFunctionInput& call, duckdb::DataChunk& rows) {
+  called_by_duckdb([&] {
+    auto& scan = call.global_state->Cast<Scan>();
+    auto& lane = call.local_state->Cast<Lane>();
+    if (lane.whole_rows.empty() && !lane.has_unconverted_rows() && !lane.take_piece(context, scan)) return;
+    if (lane.whole_rows.empty()) return lane.convert(*scan.pieces, rows);
+    rows.ReferenceColumns(lane.whole_rows.front(), scan.columns);
+    lane.whole_rows.pop_front();
+  });
+}
+
+duckdb::OperatorPartitionData place_of(ClientContext& /*context*/, duckdb::TableFunctionGetPartitionInput& call) {
+  return duckdb::OperatorPartitionData(call.local_state->Cast<Lane>().piece);
+}
+
+}  // namespace
+
+ArrowInputs& ArrowInputs::of(ClientContext& context) {
+  return *context.registered_state->GetOrCreate<ArrowInputs>(kStateKey);
+}
+
+int64_t ArrowInputs::add(ArrowSource source) {
+  inputs_[next_number_] = std::make_shared<Input>(Input{.source = std::move(source)});
+  return next_number_++;
+}
+
+std::shared_ptr<ArrowInputs::Input> ArrowInputs::find(int64_t number) const {
+  const auto found = inputs_.find(number);
+  return found == inputs_.end() ? nullptr : found->second;
+}
+
+dialect::Sql ArrowInputs::query_of(int64_t number) {
+  return {.text = format_text("FROM system.main.{}({})", kArrowFunction, number)};
+}
+
+void ArrowInputs::start_statement() {
+  for (const auto& [number, input] : inputs_) {
+    input->scans = 0;
+    if (!input->pieces || !input->pieces->has_started()) continue;
+    input->pieces.reset();
+    input->is_spent = true;
+  }
+}
+
+void register_arrow_function(duckdb::ExtensionLoader& loader) {
+  duckdb::TableFunction function(kArrowFunction, {duckdb::LogicalType::BIGINT}, read, bind, start_scan, start_lane);
+  function.cardinality = estimate;
+  function.get_partition_data = place_of;
+  function.projection_pushdown = true;
+  loader.RegisterFunction(function);
+}
+
+}  // namespace lakelet::engine

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <string_view>
+
+#include "engine/outcome.h"
+#include "engine/query_runner.h"
+#include "lakelet/writing.h"
+
+namespace lakelet::engine {
+
+// The table that `text` spells, which need not exist.
+TableName table_to_save(QueryRunner& runner, std::string_view text);
+
+// Appends, overwrites or upserts the query's rows, by their columns' names, and creates the table if there is none.
+Outcome save(QueryRunner& runner, const TableName& name, const dialect::Sql& query, const WriteOptions& options);
+
+}  // namespace lakelet::engine

@@ -2,8 +2,25 @@
 
 #include "engine/errors.h"
 #include "engine/workspace.h"
+#include "model/text.h"
 
 namespace lakelet::engine {
+
+struct ArrowInputs::Input {
+  ArrowSource source;
+  // The rest is for a source that is not repeatable.
+  std::mutex mutex;
+  bool was_opened = false;
+  std::shared_ptr<StreamPieces> unread;
+};
+
+struct ArrowInputs::Registry {
+  std::mutex mutex;
+  std::map<int64_t, std::shared_ptr<Input>> inputs;
+  std::map<std::string, int64_t> numbers;  // by lower-case name
+  int64_t next_number = 1;
+};
+
 namespace {
 
 using duckdb::ClientContext;
@@ -72,9 +89,19 @@ struct Lane final : duckdb::LocalTableFunctionState {
   }
 };
 
-[[noreturn]] void refuse_spent() {
-  fail(ErrorKind::kInvalid,
-       "An earlier statement has read this Arrow stream, which can be read only once. Register a new one");
+// The one stream of an input that is not repeatable. It belongs to the first statement that claims it.
+std::shared_ptr<StreamPieces> only_stream(ClientContext& context, const std::shared_ptr<ArrowInputs::Input>& input,
+                                          bool claims) {
+  ArrowInputs::Reading& reading = ArrowInputs::of(context).reading_of(input);
+  if (!claims) ++reading.scans;
+  const std::scoped_lock lock(input->mutex);
+  if (reading.pieces) return reading.pieces;
+  if (!std::exchange(input->was_opened, true)) input->unread = std::make_shared<StreamPieces>(context, input->source);
+  if (!input->unread) {
+    fail(ErrorKind::kInvalid,
+         "An earlier statement has read this Arrow stream, which can be read only once. Register a new one");
+  }
+  return claims ? reading.pieces = std::move(input->unread) : input->unread;
 }
 
 duckdb::unique_ptr<duckdb::FunctionData> bind(ClientContext& context, duckdb::TableFunctionBindInput& call,
@@ -82,13 +109,12 @@ duckdb::unique_ptr<duckdb::FunctionData> bind(ClientContext& context, duckdb::Ta
                                               duckdb::vector<std::string>& names) {
   return called_by_duckdb([&] {
     auto bound = duckdb::make_uniq<BoundInput>();
-    bound->input = call.inputs[0].IsNull() ? nullptr : ArrowInputs::of(context).find(call.inputs[0].GetValue<int64_t>());
+    bound->input =
+        call.inputs[0].IsNull() ? nullptr : ArrowInputs::of(context).find(call.inputs[0].GetValue<int64_t>());
     if (!bound->input) fail(ErrorKind::kNotFound, "These Arrow rows are not registered any more. Register them again");
-    ArrowInputs::Input& input = *bound->input;
-    if (input.is_spent) refuse_spent();
-    bound->pieces = input.pieces ? input.pieces : std::make_shared<StreamPieces>(context, input.source);
-    if (!input.source.is_repeatable) input.pieces = bound->pieces;
-    ++input.scans;
+    const ArrowSource& source = bound->input->source;
+    bound->pieces = source.is_repeatable ? std::make_shared<StreamPieces>(context, source)
+                                         : only_stream(context, bound->input, false);
     names = bound->pieces->names();
     types = bound->pieces->types();
     return bound;
@@ -109,9 +135,10 @@ duckdb::unique_ptr<duckdb::GlobalTableFunctionState> start_scan(ClientContext& c
     scan->pieces = bound.pieces;
     scan->columns = call.column_ids;
     if (!input.source.is_repeatable) {
+      scan->pieces = only_stream(context, bound.input, true);
       const Workspace& workspace = Workspace::of(context);
       const bool may_run_again = !workspace.is_explicit() && !workspace.written().empty();
-      scan->keeps_copies = may_run_again || input.scans > 1;
+      scan->keeps_copies = may_run_again || ArrowInputs::of(context).reading_of(bound.input).scans > 1;
     } else if (std::exchange(bound.is_scanned, true)) {
       scan->pieces = std::make_shared<StreamPieces>(context, input.source);
       if (scan->pieces->types() != bound.pieces->types())
@@ -151,27 +178,39 @@ ArrowInputs& ArrowInputs::of(ClientContext& context) {
   return *context.registered_state->GetOrCreate<ArrowInputs>(kStateKey);
 }
 
+ArrowInputs::ArrowInputs() : registry_(std::make_shared<Registry>()) {}
+
 int64_t ArrowInputs::add(ArrowSource source) {
-  inputs_[next_number_] = std::make_shared<Input>(Input{.source = std::move(source)});
-  return next_number_++;
+  auto input = std::make_shared<Input>();
+  input->source = std::move(source);
+  const std::scoped_lock lock(registry_->mutex);
+  registry_->inputs[registry_->next_number] = std::move(input);
+  return registry_->next_number++;
+}
+
+// Releasing a stream runs the caller's code, so it waits until the lock is free.
+void ArrowInputs::remove(int64_t number) {
+  const std::shared_ptr<Input> input = find(number);
+  readings_.erase(input);
+  const std::scoped_lock lock(registry_->mutex);
+  registry_->inputs.erase(number);
+}
+
+int64_t ArrowInputs::set_name(const std::string& name, int64_t number) {
+  const std::scoped_lock lock(registry_->mutex);
+  const int64_t before = std::exchange(registry_->numbers[to_lower(name)], number);
+  if (number == 0) registry_->numbers.erase(to_lower(name));
+  return before;
 }
 
 std::shared_ptr<ArrowInputs::Input> ArrowInputs::find(int64_t number) const {
-  const auto found = inputs_.find(number);
-  return found == inputs_.end() ? nullptr : found->second;
+  const std::scoped_lock lock(registry_->mutex);
+  const auto found = registry_->inputs.find(number);
+  return found == registry_->inputs.end() ? nullptr : found->second;
 }
 
 dialect::Sql ArrowInputs::query_of(int64_t number) {
   return {.text = format_text("FROM system.main.{}({})", kArrowFunction, number)};
-}
-
-void ArrowInputs::start_statement() {
-  for (const auto& [number, input] : inputs_) {
-    input->scans = 0;
-    if (!input->pieces || !input->pieces->has_started()) continue;
-    input->pieces.reset();
-    input->is_spent = true;
-  }
 }
 
 void register_arrow_function(duckdb::ExtensionLoader& loader) {

@@ -13,32 +13,38 @@ namespace lakelet::engine {
 // The table function that reads one of a session's inputs, by its number.
 inline constexpr const char* kArrowFunction = "lakelet_arrow";
 
-// The Arrow sources that one session was given.
+// The Arrow sources that a session was given, and its readings of those that can be read only once.
 class ArrowInputs final : public duckdb::ClientContextState {
  public:
-  struct Input {
-    ArrowSource source{};
-    // The rest is for a source that is not repeatable.
-    std::shared_ptr<StreamPieces> pieces{};
-    int scans = 0;  // that this statement has bound
-    bool is_spent = false;
-  };
+  struct Input;
+  struct Registry;
+
+  ArrowInputs();
 
   static ArrowInputs& of(duckdb::ClientContext& context);
-
-  int64_t add(ArrowSource source);
-  void remove(int64_t number) { inputs_.erase(number); }
-  std::shared_ptr<Input> find(int64_t number) const;
-  // A query of all its rows.
+  // A query of all the rows of an input.
   static dialect::Sql query_of(int64_t number);
-  // Before a statement's first run. It lets go of the streams that the last one read.
-  void start_statement();
 
-  std::map<std::string, int64_t> views;  // the inputs' numbers, by lower-case name
+  // From now on, both sessions have the other's inputs. They may run at once.
+  void follow(const ArrowInputs& leader) { registry_ = leader.registry_; }
+  int64_t add(ArrowSource source);
+  void remove(int64_t number);
+  // Gives the number that the name had before, or 0. The number 0 frees the name.
+  int64_t set_name(const std::string& name, int64_t number);
+  // Before a statement's first run. It lets go of the streams that the last one read.
+  void start_statement() { readings_.clear(); }
+
+  // For the table function.
+  struct Reading {
+    std::shared_ptr<StreamPieces> pieces{};  // once this session has begun to read
+    int scans = 0;
+  };
+  std::shared_ptr<Input> find(int64_t number) const;
+  Reading& reading_of(const std::shared_ptr<Input>& input) { return readings_[input]; }
 
  private:
-  std::map<int64_t, std::shared_ptr<Input>> inputs_;
-  int64_t next_number_ = 1;
+  std::shared_ptr<Registry> registry_;
+  std::map<std::shared_ptr<Input>, Reading> readings_;
 };
 
 void register_arrow_function(duckdb::ExtensionLoader& loader);

@@ -5,7 +5,6 @@
 
 #include "engine/arrow/inputs.h"
 #include "engine/write/save.h"
-#include "model/text.h"
 
 namespace lakelet::engine {
 namespace {
@@ -29,7 +28,7 @@ class Loan {
   }
 
   // What had the name before is removed in its place.
-  void keep_as(const std::string& name) { std::swap(inputs_->views[to_lower(name)], number_); }
+  void keep_as(const std::string& name) { number_ = inputs_->set_name(name, number_); }
 
  private:
   ArrowSource rows_;
@@ -57,9 +56,9 @@ void register_arrow(Connection& connection, const std::string& name, ArrowSource
 void unregister_arrow(Connection& connection, const std::string& name) {
   connection.execute([&](QueryRunner& runner) {
     ArrowInputs& inputs = ArrowInputs::of(runner.context());
-    const auto view = inputs.views.extract(to_lower(name));
-    if (view.empty()) return Outcome{};
-    inputs.remove(view.mapped());
+    const int64_t number = inputs.set_name(name, 0);
+    if (number == 0) return Outcome{};
+    inputs.remove(number);
     auto drop = duckdb::make_uniq<duckdb::DropStatement>();
     drop->info->type = duckdb::CatalogType::VIEW_ENTRY;
     drop->info->catalog = TEMP_CATALOG;

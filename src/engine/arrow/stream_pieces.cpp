@@ -49,11 +49,6 @@ StreamPieces::~StreamPieces() {
   if (copies_ >= 0) close(copies_);
 }
 
-bool StreamPieces::has_started() const {
-  const std::scoped_lock lock(mutex_);
-  return has_started_;
-}
-
 // After a failure, many streams just end, which would pass for all the rows.
 void StreamPieces::read_batch() {
   if (failure_) std::rethrow_exception(failure_);
@@ -82,7 +77,6 @@ std::optional<duckdb::idx_t> StreamPieces::count_if_short() {
 
 std::optional<StreamPieces::Piece> StreamPieces::take(size_t number, bool will_copy) {
   const std::scoped_lock lock(mutex_);
-  has_started_ = true;
   while (!has_ended_ && pieces_.size() <= number) read_batch();
   if (number >= pieces_.size()) return std::nullopt;
   Piece piece = pieces_[number];

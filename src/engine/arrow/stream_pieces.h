@@ -33,7 +33,6 @@ class StreamPieces {
   const duckdb::ArrowTableSchema& columns() const { return columns_; }
   const duckdb::vector<std::string>& names() const { return names_; }
   const duckdb::vector<duckdb::LogicalType>& types() const { return types_; }
-  bool has_started() const;
   // Reads a little ahead. nullopt if the stream goes on.
   std::optional<duckdb::idx_t> count_if_short();
 
@@ -52,9 +51,8 @@ class StreamPieces {
   duckdb::vector<std::string> names_;
   duckdb::vector<duckdb::LogicalType> types_;
 
-  mutable std::mutex mutex_;
+  std::mutex mutex_;
   std::vector<Piece> pieces_;
-  bool has_started_ = false;
   bool has_ended_ = false;
   std::exception_ptr failure_;
   int copies_ = -1;

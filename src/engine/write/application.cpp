@@ -116,7 +116,8 @@ std::optional<Outcome> ApplicationWrite::as_repeat(const std::string& action) co
 
 // A definition alone leaves the version to the write that follows it.
 void ApplicationWrite::record(const RowCounts& rows) const {
-  const bool only_defines = (operation_ == Operation::kCreate || operation_ == Operation::kReplace) && rows.inserted == 0;
+  const bool only_defines =
+      (operation_ == Operation::kCreate || operation_ == Operation::kReplace) && rows.inserted == 0;
   if (version_ && !only_defines) table_.set_application_position(version_->id, version_->version);
 }
 

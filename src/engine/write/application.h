@@ -3,6 +3,7 @@
 #include <duckdb/main/config.hpp>
 #include <optional>
 
+#include "engine/dialect/statement.h"
 #include "engine/outcome.h"
 #include "engine/query_runner.h"
 #include "lakelet/writing.h"

@@ -59,8 +59,8 @@ bool check_fits(const Transaction& table, const WriteOptions& options) {
   std::vector<std::string> key;
   for (const FieldId id : metadata->primary_key) key.push_back(metadata->schema.find(id)->name);
   if (!key.empty() && !options.key.empty() && !std::ranges::is_permutation(key, options.key, equals_ignoring_case)) {
-    fail(ErrorKind::kInvalid, "The key of table {} is ({}), not ({}). Leave the key out", table.label(), join(key, ", "),
-         join(options.key, ", "));
+    fail(ErrorKind::kInvalid, "The key of table {} is ({}), not ({}). Leave the key out", table.label(),
+         join(key, ", "), join(options.key, ", "));
   }
   return !key.empty();
 }
@@ -84,7 +84,8 @@ Outcome merge(QueryRunner& runner, const TableName& name, const dialect::Sql& qu
   duckdb::vector<std::string> columns;
   ast::Query unbound = std::move(runner.parse_query(query)->node);
   ast::Query rows = unbound->Copy();
-  runner.with_binder([&](duckdb::Binder& binder) { columns = bind_source(binder, std::move(unbound), {}, kIncoming).names; });
+  runner.with_binder(
+      [&](duckdb::Binder& binder) { columns = bind_source(binder, std::move(unbound), {}, kIncoming).names; });
 
   duckdb::MergeIntoStatement statement;
   auto target = duckdb::make_uniq<duckdb::BaseTableRef>();
@@ -113,10 +114,9 @@ Outcome merge(QueryRunner& runner, const TableName& name, const dialect::Sql& qu
   for (const std::string& column : options.key) {
     if (std::ranges::none_of(columns, [&](const std::string& own) { return equals_ignoring_case(own, column); }))
       fail(ErrorKind::kInvalid, R"(The rows have no key column "{}", only {})", column, join(columns, ", "));
-    statement.join_condition =
-        ast::both(std::move(statement.join_condition),
-                  ast::compare(duckdb::ExpressionType::COMPARE_NOT_DISTINCT_FROM, ast::column(kIncoming, column),
-                               ast::column(kStored, column)));
+    statement.join_condition = ast::both(std::move(statement.join_condition),
+                                         ast::compare(duckdb::ExpressionType::COMPARE_NOT_DISTINCT_FROM,
+                                                      ast::column(kIncoming, column), ast::column(kStored, column)));
   }
   statement.source =
       one_row_for_each_key(std::move(selected), ast::subquery(std::move(rows), kIncoming), options.key, {}, false);
@@ -147,7 +147,7 @@ Outcome save(QueryRunner& runner, const TableName& name, const dialect::Sql& que
   }
   const bool has_key = check_fits(*runner.workspace().open(name), options);
   return upserts && !has_key && !options.key.empty() ? merge(runner, name, query, options)
-                                                      : insert(runner, name, query, options);
+                                                     : insert(runner, name, query, options);
 }
 
 }  // namespace lakelet::engine

@@ -18,7 +18,8 @@ lakelet_library(engine EXCLUDE "/src/engine/dialect/" PRECOMPILED DUCKDB
                 LINKS lakelet_table lakelet_dialect PRIVATE_LINKS duckdb)
 lakelet_library(api LINKS lakelet_engine DEFINES LAKELET_VERSION="${PROJECT_VERSION}")
 lakelet_library(ingest LINKS lakelet_api)
-lakelet_library(cli EXCLUDE "/src/cli/main\\.cpp$" LINKS lakelet_ingest CLI11::CLI11 edit)
+lakelet_library(server PRECOMPILED JSON LINKS lakelet_api arrow ssl crypto)
+lakelet_library(cli EXCLUDE "/src/cli/(server_)?main\\.cpp$" LINKS lakelet_ingest CLI11::CLI11 edit)
 
 lakelet_module(s3 FOLDER storage/s3 LINKS aws-cpp-sdk-s3 aws-cpp-sdk-core curl)
 lakelet_module(orc FOLDER codec/orc/module LINKS lakelet_codec orc ${CMAKE_DL_LIBS})
@@ -30,5 +31,11 @@ lakelet_module(kafka FOLDER ingest/kafka/module LINKS rdkafka)
 add_executable(lakelet src/cli/main.cpp)
 target_link_libraries(lakelet PRIVATE lakelet_cli)
 add_dependencies(lakelet modules)
+
+# `lakelet serve` runs it. Arrow's libraries would slow the start of every other command.
+add_executable(lakelet-server EXCLUDE_FROM_ALL src/cli/server_main.cpp)
+target_link_libraries(lakelet-server PRIVATE lakelet_cli lakelet_server)
+lakelet_precompiled(lakelet-server STANDARD)
+add_dependencies(lakelet-server modules)
 
 include(cmake/tests.cmake)

@@ -14,6 +14,10 @@ endfunction()
 foreach(library aws-cpp-sdk-core aws-cpp-sdk-s3 aws-crt-cpp curl duckdb edit orc pq rdkafka sqlite3 xxhash)
   lakelet_import_library(${library})
 endforeach()
+# The server's.
+foreach(library arrow crypto ssl)
+  lakelet_import_library(${library})
+endforeach()
 target_link_libraries(aws-cpp-sdk-core INTERFACE aws-crt-cpp)
 
 target_include_directories(duckdb INTERFACE ${LAKELET_DUCKDB_INCLUDES})

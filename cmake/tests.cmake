@@ -12,7 +12,7 @@ target_link_libraries(test_support PUBLIC test_settings lakelet_storage)
 lakelet_precompiled(test_support TESTS)
 
 # tests/unit/<folder>/ becomes <folder>_tests.
-foreach(folder model storage codec format catalog table dialect engine api ingest cli)
+foreach(folder model storage codec format catalog table dialect engine api server ingest cli)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${unit}/${folder}/*.cpp)
   if(NOT sources)
     continue()

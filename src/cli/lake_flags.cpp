@@ -1,9 +1,8 @@
 #include "cli/lake_flags.h"
 
 #include <algorithm>
-#include <charconv>
-#include <cmath>
 
+#include "cli/flag_values.h"
 #include "cli/profile.h"
 #include "model/format_text.h"
 #include "model/text.h"
@@ -12,36 +11,6 @@ namespace lakelet::cli {
 namespace {
 
 constexpr int kMaxThreads = 4096;
-
-int parse_threads(std::string_view text) {
-  int threads = 0;
-  const auto [end, error] = std::from_chars(text.begin(), text.end(), threads);
-  if (error != std::errc() || end != text.end() || threads < 1 || threads > kMaxThreads) {
-    throw UsageError(format_text("--threads needs a whole number from 1 to {}, not '{}'", kMaxThreads, text));
-  }
-  return threads;
-}
-
-// Zero for what is not a unit.
-double bytes_in(std::string_view unit) {
-  if (unit == "b") return 1;
-  const size_t prefix = unit.empty() ? std::string_view::npos : std::string_view("kmgt").find(unit.front());
-  if (prefix == std::string_view::npos) return 0;
-  const std::string_view rest = unit.substr(1);
-  if (rest == "ib") return std::pow(1024, prefix + 1);
-  return rest.empty() || rest == "b" ? std::pow(1000, prefix + 1) : 0;
-}
-
-void check_memory_limit(std::string_view text) {
-  double amount = 0;
-  const char* end = std::from_chars(text.begin(), text.end(), amount, std::chars_format::fixed).ptr;
-  std::string_view unit(end, text.end());
-  if (unit.starts_with(' ')) unit.remove_prefix(1);
-  const double bytes = amount * bytes_in(to_lower(unit));
-  if (std::isnan(bytes) || bytes < 1 || bytes > 1e18) {
-    throw UsageError(format_text("--memory-limit needs a size such as 2GB or 512MiB, not '{}'", text));
-  }
-}
 
 std::string required(const std::string& value, const char* complaint) {
   if (value.empty()) throw UsageError(complaint);
@@ -82,11 +51,13 @@ constexpr Setting kSettings[] = {
      }},
     {"--memory-limit", "LAKELET_MEMORY_LIMIT", "memory_limit",
      [](const std::string& value, Options& options) {
-       check_memory_limit(value);
+       parse_size("--memory-limit", value);
        options.memory_limit = value;
      }},
     {"--threads", "LAKELET_THREADS", "threads",
-     [](const std::string& value, Options& options) { options.threads = parse_threads(value); }},
+     [](const std::string& value, Options& options) {
+       options.threads = parse_whole_number("--threads", value, 1, kMaxThreads);
+     }},
     {"--dialect", "LAKELET_DIALECT", "dialect",
      [](const std::string& value, Options& options) { options.dialect = parse_dialect(value); }},
     {"--read-only", "LAKELET_READ_ONLY", "read_only",

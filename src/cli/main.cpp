@@ -4,6 +4,7 @@
 #include "cli/completion_command.h"
 #include "cli/discover_command.h"
 #include "cli/maintain_command.h"
+#include "cli/serve_command.h"
 #include "cli/sql_command.h"
 
 int main(int argc, char** argv) {
@@ -11,6 +12,7 @@ int main(int argc, char** argv) {
   commands.push_back(lakelet::cli::sql_command());
   commands.push_back(lakelet::cli::discover_command());
   commands.push_back(lakelet::cli::maintain_command());
+  commands.push_back(lakelet::cli::serve_command());
   commands.push_back(lakelet::cli::completion_command(commands));
   return static_cast<int>(lakelet::cli::run_command_line(commands, {argv + 1, argv + argc}));
 }

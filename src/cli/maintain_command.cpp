@@ -4,10 +4,10 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <charconv>
 #include <chrono>
 
 #include "cli/display_text.h"
+#include "cli/flag_values.h"
 #include "cli/lake_flags.h"
 #include "cli/output.h"
 #include "cli/signals.h"
@@ -34,20 +34,12 @@ Exit status:
   2  usage)text";
 
 constexpr std::chrono::minutes kUsualInterval{5};
-constexpr std::chrono::days kLongestInterval{366};
 
 milliseconds interval_of(const Arguments& arguments) {
   const auto given = arguments.find("--interval");
   if (given == arguments.end()) return kUsualInterval;
   if (!arguments.contains("--watch")) throw UsageError("--interval needs --watch");
-  const std::string& text = given->second;
-  double count = 0;
-  const std::string_view unit(std::from_chars(text.data(), text.data() + text.size(), count).ptr,
-                              text.data() + text.size());
-  const double seconds = unit.empty() || unit == "s" ? 1 : unit == "m" ? 60 : unit == "h" ? 3600 : 0;
-  const std::chrono::duration<double> interval(count * seconds);
-  if (interval.count() > 0 && interval <= kLongestInterval) return std::chrono::ceil<milliseconds>(interval);
-  throw UsageError(format_text("--interval needs a time such as 30s, 5m or 1h, not '{}'", text));
+  return parse_time("--interval", given->second);
 }
 
 void wait_unless_stopped(milliseconds interval) {

@@ -1,12 +1,14 @@
 """Each fixture builds or installs what it needs, so that running a few tests sets up only their tools."""
 
 import functools
+import signal
 
 import pytest
 
 from support.command import Lakelet
 from support.minio import running_minio
 from support.postgresql import running_postgresql
+from support.server import Server
 from support.spark import running_spark35
 from tools.build import build, executable
 from tools.spark import hudi_jars, lake_session, spark35_packages, spark_jars, spark_packages
@@ -45,6 +47,26 @@ def lakelet(lakelet_binary, tmp_path):
 def lakelet_s3(lakelet_binary, minio):
     """The command, on an empty lake in MinIO."""
     return Lakelet(lakelet_binary, minio.fresh_uri(), minio.env)
+
+
+@pytest.fixture
+def serve(program, lakelet, tmp_path):
+    """Starts a server with these flags, on the lake of `lakelet` unless another is given: `serve("--max-body", "1MB")`."""
+    program("lakelet-server")
+    servers = []
+
+    def start(*options, on=lakelet, **settings):
+        servers.append(Server(on, tmp_path / f"server-{len(servers)}.log", options, **settings))
+        return servers[-1]
+
+    yield start
+    for server in servers:
+        server.stop(signal.SIGKILL)
+
+
+@pytest.fixture
+def server(serve):
+    return serve()
 
 
 @pytest.fixture(scope="session")

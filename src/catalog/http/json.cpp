@@ -5,10 +5,12 @@ namespace {
 
 constexpr int kDeepestNesting = 1000;
 
-bool is_too_deep(std::string_view text) {
+}  // namespace
+
+bool is_nested_deeper(std::string_view text, int levels) {
   int depth = 0;
   bool is_in_string = false;
-  for (size_t i = 0; i < text.size() && depth <= kDeepestNesting; ++i) {
+  for (size_t i = 0; i < text.size() && depth <= levels; ++i) {
     const char c = text[i];
     if (c == '\\') ++i;
     if (c == '"') is_in_string = !is_in_string;
@@ -16,13 +18,11 @@ bool is_too_deep(std::string_view text) {
     if (c == '{' || c == '[') ++depth;
     if (c == '}' || c == ']') --depth;
   }
-  return depth > kDeepestNesting;
+  return depth > levels;
 }
 
-}  // namespace
-
 Json parse_object(std::string_view text) {
-  if (is_too_deep(text)) return nullptr;
+  if (is_nested_deeper(text, kDeepestNesting)) return nullptr;
   Json value = Json::parse(text, nullptr, false);
   if (!value.is_object()) return nullptr;
   return value;

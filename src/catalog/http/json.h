@@ -11,6 +11,7 @@ namespace lakelet::http {
 
 using Json = nlohmann::json;
 
+bool is_nested_deeper(std::string_view text, int levels);
 // Null unless the text is an object, nested to a depth that is safe to copy and print.
 Json parse_object(std::string_view text);
 std::string print(const Json& value);

@@ -1,0 +1,79 @@
+#include "server/server.h"
+
+#include "server/api/routes.h"
+#include "server/background.h"
+#include "server/service.h"
+
+namespace lakelet::server {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr Metric kConnections{"lakelet_http_connections", "Open HTTP connections."};
+// For a cancelled query to say so.
+constexpr auto kLastWordsTime = 2s;
+
+void add_monitoring_routes(Service& service) {
+  service.router().add("GET", "/healthz", [&service](Request&) {
+    service.lake();
+    return Response{.body = R"({"status":"ok"})", .is_routine = true};
+  });
+  service.route("GET", "/metrics", [&service](Request&, const Principal&) {
+    return Response{.content_type = "text/plain; version=0.0.4", .body = service.metrics().text(), .is_routine = true};
+  });
+}
+
+}  // namespace
+
+// The port is bound first, so that a start that fails for it makes no admin token.
+struct Server::Parts {
+  explicit Parts(const Settings& settings) : listener(std::in_place, settings.http), service(settings) {}
+  Parts(const Parts&) = delete;
+  Parts& operator=(const Parts&) = delete;
+  ~Parts() { listener.reset(); }
+
+  std::optional<Listener> listener;
+  Service service;
+  std::optional<BackgroundJob> maintenance;
+  std::optional<BackgroundJob> view_refresh;
+};
+
+Server::Server(const Settings& settings) : parts_(std::make_unique<Parts>(settings)) {
+  Service& service = parts_->service;
+  Listener& listener = *parts_->listener;
+  add_monitoring_routes(service);
+  add_sql_route(service);
+  add_rows_route(service);
+  service.metrics().watch(kConnections, [&listener] { return static_cast<int64_t>(listener.connection_count()); });
+
+  parts_->maintenance.emplace(service, "maintenance", "CALL system.maintain()", settings.maintenance_interval);
+  listener.start([&service](Request& request) { return service.answer(request); });
+  service.log().write(LogLevel::kInfo, "started", {{"url", listener.url()}, {"version", version()}});
+  if (!listener.is_loopback() && settings.http.certificate_file.empty()) {
+    service.log().write(LogLevel::kWarning, "unencrypted",
+                        {{"advice", "Tokens and rows cross the network in the clear. Give --tls-cert and --tls-key."}});
+  }
+}
+
+Server::~Server() {
+  Service& service = parts_->service;
+  service.log().write(LogLevel::kInfo, "stopping");
+  parts_->listener->close();
+  parts_->maintenance.reset();
+  parts_->view_refresh.reset();
+  parts_->listener->wait_for_answers(service.settings().shutdown_timeout);
+  service.queries().stop();
+  parts_->listener->wait_for_answers(kLastWordsTime);
+  parts_->listener.reset();
+  service.log().write(LogLevel::kInfo, "stopped");
+}
+
+std::vector<std::string> Server::greeting() const {
+  std::vector<std::string> lines;
+  if (const std::optional<std::string> token = parts_->service.access().new_admin_token())
+    lines.push_back("Admin token (shown only this once): " + *token);
+  lines.push_back("Listening on " + parts_->listener->url());
+  return lines;
+}
+
+}  // namespace lakelet::server

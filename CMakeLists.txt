@@ -38,4 +38,5 @@ target_link_libraries(lakelet-server PRIVATE lakelet_cli lakelet_server)
 lakelet_precompiled(lakelet-server STANDARD)
 add_dependencies(lakelet-server modules)
 
+include(cmake/products.cmake)
 include(cmake/tests.cmake)

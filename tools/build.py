@@ -2,10 +2,14 @@
 
 import hashlib
 import os
+import sys
+import sysconfig
 from collections.abc import Sequence
 from pathlib import Path
 
+from tools import packages
 from tools.cache import cache_root, locked
+from tools.environments import python_headers, python_packages
 from tools.precompiled import PRESET_FLAGS, precompiled_headers
 from tools.process import ROOT, DevError, call, cpu_count, run_quietly
 from tools.toolchain import Toolchain, toolchain
@@ -29,6 +33,7 @@ def build(targets: Sequence[str], jobs: int | None = None, preset: str = "releas
     env = _environment(tools, preset)
     folder = build_folder(preset)
     with locked(folder / "dev.lock"):
+        _write_python_paths(folder)
         _generate(tools, preset, env)
         command: list[str | Path] = [tools.prefix / "bin/ninja", "-C", folder, f"-j{jobs or cpu_count()}", *targets]
         if quiet:
@@ -48,6 +53,20 @@ def _environment(tools: Toolchain, preset: str) -> dict[str, str]:
         "LAKELET_CCACHE_DIR": str(cache_root() / "ccache"),
         "PATH": f"{tools.prefix / 'bin'}{os.pathsep}{os.environ['PATH']}",
     }
+
+
+def _write_python_paths(folder: Path) -> None:
+    """For cmake/products.cmake. A virtual environment may be gone by the next build, so its base is named."""
+    python = Path(sys.base_prefix) / "bin" / f"python{sysconfig.get_python_version()}"
+    paths = {
+        "PYTHON": python if python.exists() else sys.executable,
+        "PYTHON_INCLUDE": python_headers(),
+        "NANOBIND": python_packages("nanobind", packages.NANOBIND) / "nanobind",
+    }
+    text = "".join(f"set(LAKELET_{name} [[{path}]])\n" for name, path in paths.items())
+    file = folder / "python_paths.cmake"
+    if not file.exists() or file.read_text() != text:
+        file.write_text(text)
 
 
 def _generate(tools: Toolchain, preset: str, env: dict[str, str]) -> None:

@@ -9,8 +9,9 @@ from tools import packages
 from tools.build import build
 from tools.environments import virtual_environment
 from tools.lint import format_sources, lint
-from tools.process import LOOPBACK_ONLY, DevError, call, say
+from tools.process import LOOPBACK_ONLY, ROOT, DevError, call, say
 from tools.testing import run_python, run_tests
+from tools.wheel import make_wheel
 
 
 def _run_demo(arguments: Sequence[str]) -> int:
@@ -36,13 +37,18 @@ def _parser() -> argparse.ArgumentParser:
     parallel.add_argument("-j", "--jobs", type=int, metavar="N", help="files to compile at once (default: all cores)")
 
     command = commands.add_parser("build", parents=[parallel], help="build the lakelet command, or the named targets")
-    command.add_argument("targets", nargs="*", metavar="TARGET", help="such as lakelet_table, model_tests or all")
+    command.add_argument(
+        "targets", nargs="*", metavar="TARGET", help="such as python, lakelet_table, model_tests or all"
+    )
     command.add_argument("--preset", choices=["release", "debug"], default="release")
 
     command = commands.add_parser(
         "test", parents=[parallel], help="run the tests", epilog="Further options, such as -k NAME or -x, go to pytest."
     )
     command.add_argument("filter", nargs="?", metavar="FILTER", help="text in a test's path, such as unit/model or sql")
+
+    command = commands.add_parser("wheel", parents=[parallel], help="build the Python package's wheel")
+    command.add_argument("-o", "--output", type=Path, default=ROOT / "dist", metavar="FOLDER", help="(default: dist)")
 
     command = commands.add_parser("lint", parents=[parallel], help="check formatting, layering, warnings and types")
     command.add_argument("paths", nargs="*", type=Path, metavar="PATH")
@@ -68,7 +74,10 @@ def _run(arguments: Sequence[str]) -> int:
         return lint(options.paths, options.jobs)
     if options.command == "format":
         return format_sources(options.paths)
-    build(options.targets or ["lakelet"], options.jobs, options.preset)
+    if options.command == "wheel":
+        print(make_wheel(options.output.resolve(), options.jobs))
+        return 0
+    build(options.targets or ["lakelet", "library"], options.jobs, options.preset)
     return 0
 
 

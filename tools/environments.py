@@ -1,6 +1,7 @@
 """Virtual environments and conda-forge prefixes in the cache."""
 
 import sys
+import sysconfig
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -38,3 +39,12 @@ def install_conda_packages(prefix: Path, specs: Sequence[str]) -> None:
 
 def conda_prefix(name: str, specs: Sequence[str]) -> Path:
     return cached_folder(name, specs, lambda folder: install_conda_packages(folder, specs))
+
+
+def python_headers() -> Path:
+    """This Python's own, or conda-forge's of its version where the system leaves them to a separate package."""
+    own = Path(sysconfig.get_paths()["include"])
+    if (own / "Python.h").exists():
+        return own
+    version = sysconfig.get_python_version()
+    return conda_prefix("python-headers", [f"python={version}"]) / "include" / f"python{version}"

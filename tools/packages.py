@@ -37,6 +37,8 @@ TOOLCHAIN = (
     "gmock==1.17.0",
 )
 
+NANOBIND = ("nanobind==3.1.0",)
+
 # Clang compiles, against the standard library that gxx brings.
 CLANG = ("clang-tools==22.1.0", "clang-22==22.1.0")
 LINTERS = ("ruff==0.17.8", "mypy==2.5.0")

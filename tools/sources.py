@@ -24,4 +24,4 @@ def cpp_files(files: Sequence[Path]) -> list[Path]:
 
 
 def python_files(files: Sequence[Path]) -> list[Path]:
-    return [file for file in files if file.suffix == ".py" or file == Path("dev")]
+    return [file for file in files if file.suffix in (".py", ".pyi") or file == Path("dev")]

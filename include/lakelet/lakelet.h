@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -14,6 +15,9 @@
 #include "lakelet/options.h"
 #include "lakelet/sql_dialect.h"
 #include "lakelet/writing.h"
+
+struct ArrowArray;
+struct ArrowSchema;
 
 // Lakelet's C++ API. Everything here reports a failure by throwing lakelet::Error.
 namespace lakelet {
@@ -53,7 +57,7 @@ struct TextBatch {
 };
 
 // The outcome of one statement. A query's rows stream, so reading them can still fail, and they can be read only until
-// the session's next statement.
+// the session's next statement, unless they are kept.
 class Result {
  public:
   Result(std::unique_ptr<engine::Rows> rows, std::optional<Effect> effect, bool is_plan);
@@ -69,6 +73,12 @@ class Result {
 
   // False at the end.
   bool next(TextStyle style, TextBatch& batch);
+  // The next rows as an Arrow struct array of the type that export_schema() gives. The caller releases both.
+  bool next(ArrowArray* batch);
+  void export_schema(ArrowSchema* schema);
+  // Runs the query to its end, so that the unread rows outlast later statements. They spill beyond the memory limit. A
+  // failure waits until the rows before it have been read.
+  void keep();
   // Moves the rows into an Arrow C stream, which the caller releases.
   void export_to(ArrowArrayStream* stream);
 
@@ -89,9 +99,15 @@ class Session {
 
   // Runs one statement.
   Result execute(std::string_view statement, const std::vector<Parameter>& parameters = {});
+  // The same, with values for `$name` and `:name`, or for `?` under "1", "2" and so on.
+  Result execute_named(std::string_view statement, const std::map<std::string, Parameter>& parameters,
+                       const std::optional<ApplicationVersion>& application = {});
   // Gives `$name` and `:name` a value in every later statement.
   void set_parameter(const std::string& name, Parameter value);
   bool in_transaction() const;
+  // Takes the present settings and namespace of another session of the lake, and shares its temporary objects from now
+  // on. Neither may be in a transaction, and the open result of each ends.
+  void follow(Session& leader);
 
   // Makes the rows a temporary view of this session's, in place of any other of that name.
   void register_arrow(const std::string& name, ArrowSource rows);

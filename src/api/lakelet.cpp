@@ -5,10 +5,19 @@
 #include "engine/arrow/session_calls.h"
 #include "engine/connection.h"
 #include "engine/dialect/script.h"
+#include "engine/following.h"
 #include "engine/rows.h"
 #include "model/error.h"
 
 namespace lakelet {
+namespace {
+
+engine::Rows& to_export(const std::unique_ptr<engine::Rows>& rows) {
+  if (!rows) fail(ErrorKind::kInvalid, "This statement gives no rows to export. Check has_rows() first.");
+  return *rows;
+}
+
+}  // namespace
 
 std::string_view version() { return LAKELET_VERSION; }
 
@@ -34,10 +43,15 @@ bool Result::next(TextStyle style, TextBatch& batch) {
   return rows_ && rows_->next(style, batch);
 }
 
-void Result::export_to(ArrowArrayStream* stream) {
-  if (!rows_) fail(ErrorKind::kInvalid, "This statement gives no rows to export. Check has_rows() first.");
-  rows_->export_to(stream);
+bool Result::next(ArrowArray* batch) { return to_export(rows_).next(batch); }
+
+void Result::export_schema(ArrowSchema* schema) { to_export(rows_).export_schema(schema); }
+
+void Result::keep() {
+  if (rows_) rows_->keep();
 }
+
+void Result::export_to(ArrowArrayStream* stream) { to_export(rows_).export_to(stream); }
 
 Session::Session(std::unique_ptr<engine::Connection> connection) : connection_(std::move(connection)) {}
 Session::Session(Session&&) noexcept = default;
@@ -46,6 +60,11 @@ Session::~Session() = default;
 
 Result Session::execute(std::string_view statement, const std::vector<Parameter>& parameters) {
   return connection_->execute(statement, parameters);
+}
+
+Result Session::execute_named(std::string_view statement, const std::map<std::string, Parameter>& parameters,
+                              const std::optional<ApplicationVersion>& application) {
+  return connection_->execute_named(statement, parameters, application);
 }
 
 void Session::set_parameter(const std::string& name, Parameter value) {
@@ -63,6 +82,8 @@ void Session::unregister(const std::string& name) { engine::unregister_arrow(*co
 Effect Session::write(std::string_view table, ArrowSource rows, const WriteOptions& options) {
   return engine::write_arrow(*connection_, table, std::move(rows), options);
 }
+
+void Session::follow(Session& leader) { engine::follow(*connection_, *leader.connection_); }
 
 void Session::interrupt() { connection_->interrupt(); }
 

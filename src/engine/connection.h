@@ -20,6 +20,8 @@ class Connection {
   virtual ~Connection() = default;
 
   virtual Result execute(std::string_view statement, const std::vector<Parameter>& parameters) = 0;
+  virtual Result execute_named(std::string_view statement, const std::map<std::string, Parameter>& parameters,
+                               const std::optional<ApplicationVersion>& application) = 0;
   // As one statement: outside BEGIN its edits are committed, and it is run again after a conflict.
   virtual Result execute(const std::function<Outcome(QueryRunner&)>& command) = 0;
   virtual void set_parameter(const std::string& name, Parameter value) = 0;

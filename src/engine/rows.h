@@ -13,6 +13,9 @@ class Rows {
 
   virtual const std::vector<Column>& columns() const = 0;
   virtual bool next(TextStyle style, TextBatch& batch) = 0;
+  virtual bool next(ArrowArray* batch) = 0;
+  virtual void export_schema(ArrowSchema* schema) = 0;
+  virtual void keep() = 0;
   virtual void export_to(ArrowArrayStream* stream) = 0;
 };
 

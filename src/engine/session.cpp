@@ -7,6 +7,7 @@
 #include "engine/layout/rescue.h"
 #include "engine/result/query_rows.h"
 #include "engine/upkeep/after_commit.h"
+#include "engine/write/application.h"
 #include "model/text.h"
 
 namespace lakelet::engine {
@@ -38,10 +39,9 @@ duckdb::BoundParameterData value_of(duckdb::ClientContext& context, const Parame
   return duckdb::BoundParameterData(std::visit(to_value, parameter));
 }
 
-ParameterValues values_of(duckdb::ClientContext& context, const std::vector<Parameter>& parameters) {
+ParameterValues values_of(duckdb::ClientContext& context, const std::map<std::string, Parameter>& parameters) {
   ParameterValues values;
-  for (const Parameter& parameter : parameters)
-    values.emplace(std::to_string(values.size() + 1), value_of(context, parameter));
+  for (const auto& [name, parameter] : parameters) values.emplace(name, value_of(context, parameter));
   return values;
 }
 
@@ -74,7 +74,15 @@ class SessionConnection final : public Connection {
       : runner_(database), workspace_(runner_.workspace()), dispatcher_(runner_) {}
 
   Result execute(std::string_view statement, const std::vector<Parameter>& parameters) override {
+    std::map<std::string, Parameter> numbered;
+    for (const Parameter& parameter : parameters) numbered.emplace(std::to_string(numbered.size() + 1), parameter);
+    return execute_named(statement, numbered, std::nullopt);
+  }
+
+  Result execute_named(std::string_view statement, const std::map<std::string, Parameter>& parameters,
+                       const std::optional<ApplicationVersion>& application) override {
     try {
+      const ApplicationScope scope(runner_.context(), application);
       check_encoding(statement);
       PipeCopies pipes;
       const auto dispatch = [&] { return dispatcher_.run(statement, *has_failed_, pipes); };

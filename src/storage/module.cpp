@@ -29,8 +29,9 @@ void* find_in_module(std::string_view module, const char* symbol, std::string_vi
   const std::string name = format_text("liblakelet_{}.so", module);
   const fs::path folder = own_folder();
   std::error_code ignored;
-  const bool is_beside = fs::exists(folder / name, ignored);
-  const fs::path path = (is_beside ? folder : folder.parent_path() / "lib") / name;
+  fs::path path = folder / name;
+  if (!fs::exists(path, ignored)) path = folder / "lib" / name;
+  if (!fs::exists(path, ignored)) path = folder.parent_path() / "lib" / name;
   void* library = path.is_absolute() ? ::dlopen(path.c_str(), RTLD_LAZY | RTLD_LOCAL) : nullptr;
   void* entry_point = library == nullptr ? nullptr : ::dlsym(library, symbol);
   if (entry_point == nullptr) {

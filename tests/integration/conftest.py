@@ -1,7 +1,9 @@
 """Each fixture builds or installs what it needs, so that running a few tests sets up only their tools."""
 
 import functools
+import importlib
 import signal
+import sys
 
 import pytest
 
@@ -10,7 +12,7 @@ from support.minio import running_minio
 from support.postgresql import running_postgresql
 from support.server import Server
 from support.spark import running_spark35
-from tools.build import build, executable
+from tools.build import build, build_folder, executable
 from tools.spark import hudi_jars, lake_session, spark35_packages, spark_jars, spark_packages
 
 
@@ -67,6 +69,27 @@ def serve(program, lakelet, tmp_path):
 @pytest.fixture
 def server(serve):
     return serve()
+
+
+@pytest.fixture(scope="session")
+def package_path():
+    """The folder from which the Python package is imported, for a PYTHONPATH."""
+    build(["python"], quiet=True)
+    return build_folder() / "python"
+
+
+@pytest.fixture(scope="session")
+def package(package_path):
+    """The Python package."""
+    sys.path.insert(0, str(package_path))
+    return importlib.import_module("lakelet")
+
+
+@pytest.fixture
+def lake(package, tmp_path):
+    """The Python package's connection to the lake of the `lakelet` fixture."""
+    with package.connect(tmp_path / "lake") as connection:
+        yield connection
 
 
 @pytest.fixture(scope="session")

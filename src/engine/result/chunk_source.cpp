@@ -2,6 +2,7 @@
 
 #include <duckdb/execution/executor.hpp>
 #include <duckdb/main/stream_query_result.hpp>
+#include <duckdb/storage/buffer_manager.hpp>
 #include <utility>
 
 #include "engine/errors.h"
@@ -40,6 +41,7 @@ ChunkSource::~ChunkSource() {
 }
 
 duckdb::unique_ptr<duckdb::DataChunk> ChunkSource::fetch() {
+  if (auto chunk = fetch_kept()) return chunk;
   if (failure_) std::rethrow_exception(failure_);
   if (has_ended_) return nullptr;
   try {
@@ -49,6 +51,43 @@ duckdb::unique_ptr<duckdb::DataChunk> ChunkSource::fetch() {
   } catch (...) {
     fail_with_current_exception();
   }
+}
+
+void ChunkSource::keep() {
+  if (has_ended_ || result_->type != duckdb::QueryResultType::STREAM_RESULT) return;
+  auto rows = duckdb::make_uniq<duckdb::ColumnDataCollection>(duckdb::BufferManager::GetBufferManager(*context_),
+                                                              result_->types);
+  try {
+    while (const auto chunk = fetch()) {
+      try {
+        rows->Append(*chunk);
+      } catch (...) {
+        rows.reset();  // It may hold half a chunk.
+        fail_with_current_exception();
+      }
+    }
+  } catch (const Error&) {  // fetch() throws it again.
+  }
+  if (rows) rows->InitializeScan(kept_position_, duckdb::ColumnDataScanProperties::DISALLOW_ZERO_COPY);
+  kept_ = std::move(rows);
+}
+
+duckdb::unique_ptr<duckdb::DataChunk> ChunkSource::fetch_kept() {
+  if (!kept_) return nullptr;
+  try {
+    auto chunk = duckdb::make_uniq<duckdb::DataChunk>();
+    kept_->InitializeScanChunk(*chunk);
+    if (kept_->Scan(kept_position_, *chunk)) return chunk;
+  } catch (...) {
+    fail_with_current_exception();
+  }
+  drop_kept();
+  return nullptr;
+}
+
+void ChunkSource::drop_kept() {
+  kept_position_.current_chunk_state.handles.clear();
+  kept_.reset();
 }
 
 duckdb::unique_ptr<duckdb::DataChunk> ChunkSource::fetch_from_result() {
@@ -71,6 +110,7 @@ void ChunkSource::fail_with_current_exception() {
   } catch (...) {
     failure_ = std::current_exception();
   }
+  drop_kept();
   end(true);
   std::rethrow_exception(failure_);
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <duckdb/common/types/column/column_data_collection.hpp>
 #include <duckdb/main/client_context.hpp>
 #include <duckdb/main/query_result.hpp>
 #include <functional>
@@ -20,12 +21,16 @@ class ChunkSource {
 
   // Null at the end. After a failure, every call fails in the same way.
   duckdb::unique_ptr<duckdb::DataChunk> fetch();
+  // See Result::keep().
+  void keep();
 
   // Ends the query as failed, and throws the exception that is being handled as a lakelet::Error.
   [[noreturn]] void fail_with_current_exception();
 
  private:
   duckdb::unique_ptr<duckdb::DataChunk> fetch_from_result();
+  duckdb::unique_ptr<duckdb::DataChunk> fetch_kept();
+  void drop_kept();
   void end(bool failed);
 
   duckdb::shared_ptr<duckdb::ClientContext> context_;
@@ -33,6 +38,8 @@ class ChunkSource {
   std::function<void(bool failed)> on_end_;
   bool has_ended_ = false;
   std::exception_ptr failure_;
+  duckdb::unique_ptr<duckdb::ColumnDataCollection> kept_;
+  duckdb::ColumnDataScanState kept_position_;
 };
 
 }  // namespace lakelet::engine

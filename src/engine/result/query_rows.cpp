@@ -52,16 +52,31 @@ class QueryRows final : public Rows {
     return true;
   }
 
+  bool next(ArrowArray* batch) override { return arrow().next(batch); }
+
+  void export_schema(ArrowSchema* schema) override { arrow().export_schema(schema); }
+
+  void keep() override {
+    if (source_) source_->keep();
+  }
+
   void export_to(ArrowArrayStream* stream) override {
     require_source();
     texts_.clear();
     chunk_.reset();
-    export_arrow_stream(std::move(source_), stream);
+    arrow();
+    export_arrow_stream(std::move(source_), std::move(arrow_), stream);
   }
 
  private:
   void require_source() const {
     if (!source_) fail(ErrorKind::kInvalid, "These rows have moved into an Arrow stream. Read them from there.");
+  }
+
+  ArrowBatches& arrow() {
+    require_source();
+    if (!arrow_) arrow_ = std::make_unique<ArrowBatches>(*source_);
+    return *arrow_;
   }
 
   void render(TextStyle style, TextBatch& batch) {
@@ -75,6 +90,7 @@ class QueryRows final : public Rows {
   }
 
   std::unique_ptr<ChunkSource> source_;
+  std::unique_ptr<ArrowBatches> arrow_;
   std::vector<Column> columns_;
   // What the last batch points into.
   duckdb::unique_ptr<duckdb::DataChunk> chunk_;

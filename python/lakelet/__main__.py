@@ -1,0 +1,3 @@
+from _lakelet_command import main
+
+main()

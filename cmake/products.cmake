@@ -2,10 +2,14 @@
 
 # Every module and program that is defined by now is part of each install. tools/bundle.py reads this list.
 get_directory_property(targets BUILDSYSTEM_TARGETS)
+set(modules "")
 set(products "")
 set(listing "")
 foreach(target ${targets})
   get_target_property(type ${target} TYPE)
+  if(type STREQUAL "MODULE_LIBRARY")
+    list(APPEND modules ${target})
+  endif()
   if(type MATCHES "^(MODULE_LIBRARY|EXECUTABLE)$")
     list(APPEND products ${target})
     string(APPEND listing "$<TARGET_FILE:${target}>\n")
@@ -48,11 +52,13 @@ set_target_properties(python_native PROPERTIES PREFIX "" OUTPUT_NAME _native
                       LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 lakelet_precompiled(python_native STANDARD)
 
-# python/ in the build folder holds the package as a wheel would install it, with links to its sources.
+# python/ in the build folder holds the package, with links to its sources. python_package adds the programs.
 file(GLOB entries CONFIGURE_DEPENDS LIST_DIRECTORIES true ${PROJECT_SOURCE_DIR}/python/lakelet/*)
 add_custom_command(OUTPUT python.stamp
                    COMMAND ${bundle} stage ${PROJECT_BINARY_DIR}
                    COMMAND ${CMAKE_COMMAND} -E touch python.stamp
-                   DEPENDS python_native ${products} ${entries} ${PROJECT_SOURCE_DIR}/tools/bundle.py
+                   DEPENDS python_native ${modules} ${entries} ${PROJECT_SOURCE_DIR}/tools/bundle.py
                    VERBATIM)
 add_custom_target(python ALL DEPENDS python.stamp)
+add_custom_target(python_package COMMAND ${bundle} stage-all ${PROJECT_BINARY_DIR} VERBATIM)
+add_dependencies(python_package python ${products})

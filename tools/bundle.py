@@ -1,9 +1,11 @@
 """Makes the built files independent of the cache, by gathering the libraries that they need.
 
-Usage, by cmake/products.cmake: bundle.py stage BUILD_FOLDER | install BUILD_FOLDER PREFIX
+Usage, by cmake/products.cmake: bundle.py stage BUILD_FOLDER | stage-all BUILD_FOLDER | install BUILD_FOLDER PREFIX
 """
 
-import hashlib
+import functools
+import inspect
+import itertools
 import os
 import shutil
 import sys
@@ -26,6 +28,16 @@ _SYSTEM_PATHS = {
     "/share/zoneinfo": "/usr/share/zoneinfo",
     "": "/nonexistent",
 }
+# What a library loads by itself, below the toolchain's lib/. Its module looks for the named folder beside the library.
+_PLUGINS = {
+    "libmariadb": (
+        "mariadb-plugins",
+        [
+            f"mariadb/plugin/{name}.so"
+            for name in ("caching_sha2_password", "sha256_password", "client_ed25519", "parsec")
+        ],
+    ),
+}
 
 
 def products(build: Path) -> tuple[list[Path], list[Path]]:
@@ -38,17 +50,30 @@ def _own_libraries(file: Path) -> list[str]:
     return [name for name in elf.needed(file) if name.split(".")[0] not in _SYSTEM]
 
 
+def _find_library(name: str) -> Path:
+    folder = toolchain().prefix / "lib"
+    for file in itertools.chain([folder / name], folder.glob(f"*/{name}")):
+        if file.exists():
+            return file
+    raise DevError(f"{name} is needed, and is neither in the toolchain nor a part of glibc")
+
+
+def _plugins_of(libraries: Iterable[str]) -> dict[Path, Path]:
+    """By their place below the folder of the libraries."""
+    folders = (_PLUGINS[stem] for name in libraries if (stem := name.split(".")[0]) in _PLUGINS)
+    return {
+        Path(folder, Path(file).name): toolchain().prefix / "lib" / file for folder, files in folders for file in files
+    }
+
+
 def _libraries_behind(files: Iterable[Path]) -> dict[str, Path]:
     found: dict[str, Path] = {}
     pending = list(files)
     while pending:
-        user = pending.pop()
-        for name in _own_libraries(user):
+        for name in _own_libraries(pending.pop()):
             if name not in found:
-                found[name] = toolchain().prefix / "lib" / name
-                if not found[name].exists():
-                    raise DevError(f"{user} needs {name}, which is neither in the toolchain nor a part of glibc")
-                pending.append(found[name])
+                found[name] = _find_library(name)
+                pending += [found[name], *_plugins_of([name]).values()]
     return found
 
 
@@ -91,10 +116,15 @@ def _relocate(source: Path, target: Path, search_path: str, is_private: bool) ->
     draft.replace(target)
 
 
+@functools.cache
+def _private_folder() -> Path:
+    """All clones share the libraries' private copies, since they take seconds to make."""
+    recipe = [inspect.getsource(part) for part in (_private_name, _forget_prefix, _relocate, elf.weaken_unique_symbols)]
+    return cached_folder("private-libraries", [*packages.TOOLCHAIN, *recipe, repr(_SYSTEM_PATHS)], lambda _: None)
+
+
 def _private_copy(name: str, source: Path) -> Path:
-    """All clones share these, since they take seconds to make."""
-    recipe = hashlib.sha256(Path(__file__).read_bytes() + Path(elf.__file__).read_bytes()).hexdigest()
-    copy = cached_folder("private-libraries", [*packages.TOOLCHAIN, recipe], lambda _: None) / _private_name(name)
+    copy = _private_folder() / _private_name(name)
     if not copy.exists():
         _relocate(source, copy, "$ORIGIN", is_private=True)
     return copy
@@ -106,17 +136,18 @@ def _link(link: Path, target: Path) -> None:
         link.symlink_to(target)
 
 
-def stage(build: Path) -> None:
+def stage(build: Path, with_programs: bool) -> None:
     """Fills python/ in the build folder with what a wheel installs. It may be in use, so only what changed is touched."""
     folder = build / "python"
     package = folder / "lakelet"
     programs, modules = products(build)
     copies = {
         package / f"_native{sysconfig.get_config_var('EXT_SUFFIX')}": (build / "lib/_native.so", "$ORIGIN/lib"),
-        **{package / "bin" / file.name: (file, "$ORIGIN/../lib") for file in programs},
+        **{package / "bin" / file.name: (file, "$ORIGIN/../lib") for file in programs if with_programs},
         **{package / "lib" / file.name: (file, "$ORIGIN") for file in modules},
     }
     libraries = _libraries_behind(source for source, _ in copies.values())
+    copies |= {package / "lib" / place: (file, "$ORIGIN/..") for place, file in _plugins_of(libraries).items()}
     links = {
         folder / "_lakelet_command.py": ROOT / "python/_lakelet_command.py",
         **{package / entry.name: entry for entry in (ROOT / "python/lakelet").iterdir() if entry.name != "__pycache__"},
@@ -127,7 +158,7 @@ def stage(build: Path) -> None:
             _relocate(source, target, search_path, is_private=True)
     for link, target in links.items():
         _link(link, target)
-    for entry in [*package.iterdir(), *package.glob("bin/*"), *package.glob("lib/*")]:
+    for entry in [*package.iterdir(), *([*package.glob("bin/*"), *package.glob("lib/*")] if with_programs else [])]:
         if entry not in copies and entry not in links and (entry.is_symlink() or entry.is_file()):
             entry.unlink()
 
@@ -143,7 +174,10 @@ def install(build: Path, prefix: Path) -> None:
     for file in modules:
         _relocate(file, prefix / "lib" / file.name, "$ORIGIN/lakelet", is_private=False)
     folder = prefix / "lib/lakelet"
-    for name, file in _libraries_behind([*programs, *modules]).items():
+    libraries = _libraries_behind([*programs, *modules])
+    for place, file in _plugins_of(libraries).items():
+        _relocate(file, folder / place, "$ORIGIN/..", is_private=False)
+    for name, file in libraries.items():
         if name not in ("libstdc++.so.6", "libgcc_s.so.1"):
             _relocate(file, folder / name, "$ORIGIN", is_private=False)
             continue
@@ -157,8 +191,8 @@ def install(build: Path, prefix: Path) -> None:
 
 if __name__ == "__main__":
     try:
-        if sys.argv[1] == "stage":
-            stage(Path(sys.argv[2]))
+        if sys.argv[1] != "install":
+            stage(Path(sys.argv[2]), with_programs=sys.argv[1] == "stage-all")
         else:
             install(Path(sys.argv[2]), Path(sys.argv[3]))
     except DevError as error:

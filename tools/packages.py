@@ -55,6 +55,7 @@ TESTS = (
     *_FASTAVRO_CODECS,
     "psycopg2-binary==2.9.13",
 )
+DATA_FRAMES = ("pandas==3.1.2", "polars==2.2.0", "numpy==2.4.6")
 _EXTENSIONS = ("avro", "delta", "ducklake", "iceberg", "tpch")
 BENCH = (*_NATIVE_ENGINES, *_PYICEBERG, *(f"duckdb-extension-{name}=={_PEER_DUCKDB}" for name in _EXTENSIONS))
 TPCH_QUERIES = (f"duckdb-extension-tpch=={_PEER_DUCKDB}",)

@@ -1,4 +1,4 @@
-"""./dev wheel: packs the Python package that the `python` target stages, with every library that it needs."""
+"""./dev wheel: packs the Python package that the build stages, with every library that it needs."""
 
 import base64
 import hashlib
@@ -95,7 +95,7 @@ def _pack(folder: Path, tag: str, members: Iterable[Member]) -> Path:
 
 
 def make_wheel(folder: Path, jobs: int | None = None, is_editable: bool = False) -> Path:
-    build(["python"], jobs)
+    build(["python_package"], jobs)
     staged = build_folder() / "python"
     files = list(_staged_files(staged))
     binaries = {file for file in files if ".so" in file.suffixes or file.parent.name == "bin"}

@@ -208,12 +208,17 @@ duckdb::unique_ptr<FunctionData> bind_prepared(ClientContext& context, duckdb::T
   return with_columns(Workspace::of(context).kept_plan(input.inputs[0].GetValue<idx_t>()), types, names);
 }
 
+ast::Table table_for(const ScanPlan& plan, const std::string& alias) {
+  const size_t number = plan.workspace().keep_plan(plan);
+  return ast::table_function(ast::call(kPreparedScanFunction, ast::constant(duckdb::Value::UBIGINT(number))), alias);
+}
+
 }  // namespace
 
 duckdb::virtual_column_map_t scan_virtual_columns(const TableMetadata& table) {
   duckdb::virtual_column_map_t columns;
   columns.emplace(duckdb::COLUMN_IDENTIFIER_EMPTY, duckdb::TableColumn("", LogicalType::BOOLEAN));
-  for (const VirtualColumn& column : {kAddressColumn, kRowIdColumn, kLastChangedColumn}) {
+  for (const VirtualColumn& column : {kAddressColumn, kRowIdColumn, kLastChangedColumn, kSequenceColumn}) {
     columns.emplace(column.id, duckdb::TableColumn(column.name, LogicalType::BIGINT));
   }
   if (const std::optional<RowLineage>& lineage = table.rules.row_lineage; lineage && lineage->is_selectable) {
@@ -297,8 +302,14 @@ void register_scan_functions(duckdb::ExtensionLoader& loader) {
 duckdb::unique_ptr<duckdb::TableRef> scan_of(Workspace& workspace, TableSource source, const std::string& alias) {
   ScanPlan plan(workspace, std::move(source));
   plan.is_prepared = true;
-  const size_t number = workspace.keep_plan(plan);
-  return ast::table_function(ast::call(kPreparedScanFunction, ast::constant(duckdb::Value::UBIGINT(number))), alias);
+  return table_for(plan, alias);
+}
+
+duckdb::unique_ptr<duckdb::TableRef> scan_of_changes(Workspace& workspace, TableSource source,
+                                                     const std::string& alias) {
+  ScanPlan plan(workspace, std::move(source));
+  plan.is_feed = true;
+  return table_for(plan, alias);
 }
 
 }  // namespace lakelet::engine

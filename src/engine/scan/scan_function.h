@@ -19,5 +19,8 @@ void register_scan_functions(duckdb::ExtensionLoader& loader);
 
 // Stands for `source` in a query of the workspace's current statement.
 duckdb::unique_ptr<duckdb::TableRef> scan_of(Workspace& workspace, TableSource source, const std::string& alias);
+// The same for a change feed, whose rows the user gets to see.
+duckdb::unique_ptr<duckdb::TableRef> scan_of_changes(Workspace& workspace, TableSource source,
+                                                     const std::string& alias);
 
 }  // namespace lakelet::engine

@@ -233,6 +233,10 @@ std::optional<int64_t> ScanPlan::row_count() const {
 int64_t ScanPlan::estimated_row_count() const {
   int64_t total = 0;
   for (const FileSlice& file : listing()->files) {
+    if (source_->reads_deleted_rows && file.pending_deletes) {
+      total += file.pending_deletes->size();
+      continue;
+    }
     total += file.live_rows().value_or(file.base.row_count.value_or(stored_bytes(file) / kAssumedRowBytes));
   }
   return total;

@@ -57,6 +57,7 @@ class ScanPlan final : public duckdb::FunctionData {
   // The table as the catalog has it, for DESCRIBE and for qualified column names; nullptr in a scan by function.
   duckdb::optional_ptr<duckdb::TableCatalogEntry> entry;
   bool is_prepared = false;  // by scan_of()
+  bool is_feed = false;      // by scan_of_changes()
 
   // What engine/index/planning.cpp has decided.
   bool has_indexes = false;

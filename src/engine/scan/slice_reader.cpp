@@ -188,6 +188,10 @@ PositionSet SliceReader::merge(duckdb::ClientContext& context, size_t threads) {
     }
   }
   narrow_by_index(context, request_, slice_, merge);
+  if (request_.source.reads_deleted_rows && file_ && !merge.found_rows) {
+    merge.found_rows = open_column_file(context, request_.store, slice_.base, *request_.table);
+    merge.found_rows->select_rows(slice_.pending_deletes, true);
+  }
   MergedLogs merged = merge_logs(context, std::move(merge));
   log_rows_ = std::move(merged.rows);
   log_positions_ = std::move(merged.positions);
@@ -211,6 +215,7 @@ SliceReader::Origin SliceReader::locate(const ColumnIndex& column, const std::sh
   if (!column.IsVirtualColumn()) return locate(fields[id], &column, false);
   if (id >= kFirstStoredFormColumn) return locate(fields[id - kFirstStoredFormColumn], &column, true);
   if (id >= kFirstMetaColumn) return locate(request_.table->layout.meta_columns[id - kFirstMetaColumn], nullptr, false);
+  if (id == kSequenceColumn.id) return {.constant = nullable_bigint(slice_.sequence_number)};
   if (id == kAddressColumn.id) {
     const int64_t first =
         request_.addresses.add({.slice = slice_, .rows = file_ ? file_->rows() : 0, .deleted = deleted});

@@ -28,6 +28,8 @@ inline constexpr VirtualColumn kLastChangedColumn{kFirstVirtualColumn + 2, "\x1f
 // The last two again, under the names that the table gives them.
 inline constexpr duckdb::column_t kNamedRowIdColumn = kFirstVirtualColumn + 3;
 inline constexpr duckdb::column_t kNamedLastChangedColumn = kFirstVirtualColumn + 4;
+// The slice's sequence_number.
+inline constexpr VirtualColumn kSequenceColumn{kFirstVirtualColumn + 5, "\x1fsequence"};
 // From here on, by their position, the layout's meta columns.
 inline constexpr duckdb::column_t kFirstMetaColumn = kFirstVirtualColumn + 10;
 // From here on, by their position, the columns that have a stored form.

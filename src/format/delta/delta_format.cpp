@@ -4,6 +4,7 @@
 #include "format/delta/face/face.h"
 #include "format/delta/files/slices.h"
 #include "format/delta/files/vectors.h"
+#include "format/delta/log/feed.h"
 #include "format/delta/log/history.h"
 #include "format/delta/log/listing.h"
 #include "format/delta/metadata/properties.h"
@@ -25,6 +26,7 @@ class DeltaLog final : public TableLog {
   const std::string& location() const override { return folder_.location; }
   Publishing* publishing() override { return publishing_.get(); }
   TableUpkeep* upkeep() override { return upkeep_.get(); }
+  ChangeFeed* change_feed() override { return &delta::change_feed(); }
 
   SnapshotPtr latest() override { return table_->snapshots.latest(); }
   SnapshotPtr at(Version version) override { return table_->snapshots.at(static_cast<int64_t>(version)); }

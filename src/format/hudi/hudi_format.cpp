@@ -1,6 +1,8 @@
 #include "format/hudi/hudi_format.h"
 
 #include "format/hudi/adapt/adapt.h"
+#include "format/hudi/feed/change_logs.h"
+#include "format/hudi/feed/feed.h"
 #include "format/hudi/log/open_logs.h"
 #include "format/hudi/metadata/definition.h"
 #include "format/hudi/past_versions.h"
@@ -39,13 +41,14 @@ class HudiLog final : public TableLog {
   PositionSet read_deletes(const FileSlice& /*file*/) override { return {}; }
 
   std::shared_ptr<SliceLogs> open_logs(const FileSlice& file, const TableMetadata& table) override {
+    if (std::shared_ptr<SliceLogs> images = open_images(folder_.services.store, file)) return images;
     const PendingSlice* pending = pending_part(file);
     const auto* origin = dynamic_cast<const SliceOrigin*>((pending != nullptr ? pending->stored : file.native).get());
     if (origin == nullptr && pending == nullptr)
       folder_.refuse(ErrorKind::kInternal, "it was given another table's logs.");
     const auto counts = [&](std::string_view instant) {
       return (pending != nullptr && instant == pending->commit_time) ||
-             (origin != nullptr && VisibleInstants{origin->state->timeline(), origin->newest}.contains(instant));
+             (origin != nullptr && origin->visible().contains(instant));
     };
     const TableConfig& config = origin != nullptr ? origin->state->config() : stored_form_of(table).config;
     return open_slice_logs(folder_.services.store, config.properties, table, file.logs, counts);
@@ -73,6 +76,7 @@ class HudiLog final : public TableLog {
   }
 
   TableServices* table_services() override { return services_.get(); }
+  ChangeFeed* change_feed() override { return feed_.get(); }
   TableUpkeep* upkeep() override { return upkeep_.get(); }
 
  private:
@@ -86,6 +90,7 @@ class HudiLog final : public TableLog {
   const TableFolder& folder_;
   std::unique_ptr<TableServices> services_ = make_table_services(table_);
   std::unique_ptr<TableUpkeep> upkeep_ = make_upkeep(table_);
+  std::unique_ptr<ChangeFeed> feed_ = make_change_feed(folder_);
 };
 
 class HudiFormat final : public TableFormat {

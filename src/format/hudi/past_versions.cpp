@@ -12,31 +12,6 @@ constexpr size_t kCommitsBeforeVersion = 10;
 
 using Matches = std::function<bool(const Instant& commit)>;
 
-// `state` with archived instants, back to the first commit that `wants` refuses. Before that it hears of each clean.
-TableStatePtr with_archived(const TableStatePtr& state, const Matches& wants,
-                            const std::function<void(const CleanPlan&)>& note_clean = {}) {
-  const Timeline& active = state->timeline();
-  std::vector<TableState::Archived> taken;
-  state->archive().visit_back([&](ArchivedInstant& archived) {
-    const Instant& instant = archived.instant;
-    if (instant.action == Action::kClean) {
-      const auto is_same = [&](const Instant& at) { return at.time == instant.time && at.action == instant.action; };
-      if (std::ranges::any_of(active.instants(), is_same)) return true;
-      taken.push_back(
-          {.instant = instant, .clean = std::make_shared<CleanPlan>(state->archive().clean_plan_of(archived))});
-      if (note_clean) note_clean(*taken.back().clean);
-    }
-    // What was archived since the timeline was listed is there already, or is later than the snapshot.
-    if (!instant.writes_data() || active.find_write(instant.time) != nullptr || !active.is_committed(instant.time))
-      return true;
-    if (archived.metadata.empty() || !wants(instant)) return false;
-    taken.push_back(
-        {.instant = instant, .commit = std::make_shared<CommitMetadata>(state->archive().commit_of(archived))});
-    return true;
-  });
-  return taken.empty() ? state : std::make_shared<TableState>(*state, taken);
-}
-
 // The last commit that `is_not_later`, if it `fits`.
 HudiSnapshotPtr last_where(const HudiSnapshotPtr& newest, const std::string& wanted, const Matches& is_not_later,
                            const Matches& fits) {
@@ -64,6 +39,30 @@ HudiSnapshotPtr last_where(const HudiSnapshotPtr& newest, const std::string& wan
 }
 
 }  // namespace
+
+TableStatePtr with_archived(const TableStatePtr& state, const Matches& wants,
+                            const std::function<void(const CleanPlan&)>& note_clean) {
+  const Timeline& active = state->timeline();
+  std::vector<TableState::Archived> taken;
+  state->archive().visit_back([&](ArchivedInstant& archived) {
+    const Instant& instant = archived.instant;
+    if (instant.action == Action::kClean) {
+      const auto is_same = [&](const Instant& at) { return at.time == instant.time && at.action == instant.action; };
+      if (std::ranges::any_of(active.instants(), is_same)) return true;
+      taken.push_back(
+          {.instant = instant, .clean = std::make_shared<CleanPlan>(state->archive().clean_plan_of(archived))});
+      if (note_clean) note_clean(*taken.back().clean);
+    }
+    // What was archived since the timeline was listed is there already, or is later than the snapshot.
+    if (!instant.writes_data() || active.find_write(instant.time) != nullptr || !active.is_committed(instant.time))
+      return true;
+    if (archived.metadata.empty() || !wants(instant)) return false;
+    taken.push_back(
+        {.instant = instant, .commit = std::make_shared<CommitMetadata>(state->archive().commit_of(archived))});
+    return true;
+  });
+  return taken.empty() ? state : std::make_shared<TableState>(*state, taken);
+}
 
 HudiSnapshotPtr snapshot_at(const HudiSnapshotPtr& newest, const std::string& time) {
   return last_where(

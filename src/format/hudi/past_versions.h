@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -8,6 +9,10 @@
 
 // The versions before a snapshot, whether their instants are active or archived.
 namespace lakelet::hudi {
+
+// `state` with archived instants, back to the first commit that `wants` refuses. Before that it hears of each clean.
+TableStatePtr with_archived(const TableStatePtr& state, const std::function<bool(const Instant& commit)>& wants,
+                            const std::function<void(const CleanPlan&)>& note_clean = {});
 
 // These throw kNotFound, naming what there is.
 HudiSnapshotPtr snapshot_at(const HudiSnapshotPtr& newest, const std::string& time);

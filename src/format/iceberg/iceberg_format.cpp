@@ -7,6 +7,7 @@
 #include "format/iceberg/authority.h"
 #include "format/iceberg/face/face.h"
 #include "format/iceberg/history/changes.h"
+#include "format/iceberg/history/feed.h"
 #include "format/iceberg/history/history.h"
 #include "format/iceberg/history/inspect.h"
 #include "format/iceberg/metadata_folder.h"
@@ -35,6 +36,7 @@ class IcebergLog final : public CatalogTable {
   bool survives_move() const override { return false; }
   bool edits_history() const override { return true; }
   Publishing* publishing() override { return publishing_.get(); }
+  ChangeFeed* change_feed() override { return feed_.get(); }
   TableUpkeep* upkeep() override { return branch_ == kMainBranch ? upkeep_.get() : nullptr; }
 
   std::string identity() const override {
@@ -163,6 +165,7 @@ class IcebergLog final : public CatalogTable {
   std::string branch_;
   std::unique_ptr<Publishing> publishing_ = make_publishing(table_, branch_);
   std::unique_ptr<TableUpkeep> upkeep_ = make_upkeep(table_);
+  std::unique_ptr<ChangeFeed> feed_ = make_change_feed(branch_);
   std::mutex mutex_;
   std::shared_ptr<const IcebergSnapshot> head_;
 };

@@ -77,15 +77,15 @@ void SliceReader::read_statistics(const FileAction& action, FileSlice& slice) {
   load_statistics(layout_, stored, action.extras.vector.has_value(), slice.base.statistics);
 }
 
-void SliceReader::read_files(const FileBlockPtr& block, size_t row, FileSlice& slice) const {
+void SliceReader::read_files(const TableFolder& folder, const FileBlockPtr& block, size_t row, FileSlice& slice) {
   const FileAction action = (*block)[row];
-  slice.base.path = folder_.resolve(action.path);
+  slice.base.path = folder.resolve(action.path);
   slice.base.size_bytes = action.size_bytes;
   slice.sequence_number = action.extras.default_row_commit_version;
   slice.first_row_id = action.extras.base_row_id;
   if (const auto& vector = action.extras.vector) {
     slice.position_deletes = {
-        {.id = vector->unique_id(), .path = vector_path(folder_, *vector), .cardinality = vector->cardinality}};
+        {.id = vector->unique_id(), .path = vector_path(folder, *vector), .cardinality = vector->cardinality}};
   }
   slice.native = std::make_shared<LoggedFile>(block, row);
 }
@@ -97,7 +97,7 @@ FileSlice SliceReader::read(const FileBlockPtr& block, size_t row) {
     slice.partition = parse_partition(folder_, table_, action.partition_values);
     read_statistics(action, slice);
   }
-  read_files(block, row, slice);
+  read_files(folder_, block, row, slice);
   return slice;
 }
 
@@ -122,7 +122,7 @@ FileListing list_files(const TableFolder& folder, const TableMetadata& table, co
         ++listing.skipped;
         continue;
       }
-      reader.read_files(block, row, listing.files.emplace_back(std::exchange(candidate, {})));
+      SliceReader::read_files(folder, block, row, listing.files.emplace_back(std::exchange(candidate, {})));
     }
   }
   return listing;

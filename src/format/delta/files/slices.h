@@ -20,7 +20,7 @@ class SliceReader {
   // Sets the row count and the statistics.
   void read_statistics(const FileAction& action, FileSlice& slice);
   // Sets all but those and the partition.
-  void read_files(const FileBlockPtr& block, size_t row, FileSlice& slice) const;
+  static void read_files(const TableFolder& folder, const FileBlockPtr& block, size_t row, FileSlice& slice);
   FileSlice read(const FileBlockPtr& block, size_t row);
 
  private:

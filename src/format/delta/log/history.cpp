@@ -15,18 +15,6 @@ namespace {
 
 Timestamp from_millis(int64_t millis) { return Timestamp(std::chrono::milliseconds(millis)); }
 
-// The modification time of each commit up to `newest`, raised where needed to pass that of the one before.
-std::map<int64_t, int64_t> file_millis_of(const LogListing& listing, int64_t newest) {
-  std::map<int64_t, int64_t> times;
-  int64_t previous = INT64_MIN;
-  for (const auto& [version, file] : listing.commits) {
-    if (version > newest) break;
-    previous = std::max(to_millis(file.modified), previous + 1);
-    times.emplace_hint(times.end(), version, previous);
-  }
-  return times;
-}
-
 int64_t count_of(const FileBlock& files, FileActionKind kind) {
   int64_t count = 0;
   for (size_t row = 0; row < files.size(); ++row) count += files[row].kind == kind ? 1 : 0;
@@ -62,6 +50,17 @@ void check_descends(const TableState& from, const TableState& to) {
 }
 
 }  // namespace
+
+std::map<int64_t, int64_t> file_millis_of(const LogListing& listing, int64_t newest) {
+  std::map<int64_t, int64_t> times;
+  int64_t previous = INT64_MIN;
+  for (const auto& [version, file] : listing.commits) {
+    if (version > newest) break;
+    previous = std::max(to_millis(file.modified), previous + 1);
+    times.emplace_hint(times.end(), version, previous);
+  }
+  return times;
+}
 
 std::vector<HistoryEntry> read_history(const TableState& newest, std::optional<size_t> limit) {
   const std::map<int64_t, int64_t> times = file_millis_of(list_log(*newest.folder), newest.version);

@@ -1,13 +1,18 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <vector>
 
+#include "format/delta/log/listing.h"
 #include "format/delta/log/table_state.h"
 #include "model/change.h"
 
 namespace lakelet::delta {
+
+// The modification time of each commit up to `newest`, raised where needed to pass that of the one before.
+std::map<int64_t, int64_t> file_millis_of(const LogListing& listing, int64_t newest);
 
 std::vector<HistoryEntry> read_history(const TableState& newest, std::optional<size_t> limit);
 

@@ -19,6 +19,18 @@ std::string below(const std::string& folder, std::string_view name) {
 
 }  // namespace
 
+void check_readable(const TableFolder& folder, const GroupFile& file, const DataFile& data) {
+  // A log that was cut short would pass for the torn one of a failed write.
+  if (file.log_version && data.size_bytes < file.recorded_bytes.value_or(0)) {
+    folder.refuse(ErrorKind::kCorrupt, "the file {} has {} bytes, and {} were committed. Restore it from a backup.",
+                  data.path, data.size_bytes, *file.recorded_bytes);
+  }
+  if (!file.log_version && !file.name.ends_with(".parquet")) {
+    folder.refuse(ErrorKind::kUnsupported,
+                  "the base file {} is not Parquet, which is not supported. Read the table with Spark.", data.path);
+  }
+}
+
 FileView::FileView(const TableStatePtr& state, const std::string& newest, std::shared_ptr<const TableMetadata> table,
                    FileView* earlier)
     : origin_(std::make_shared<SliceOrigin>()),
@@ -173,15 +185,7 @@ DataFile FileView::checked(const std::string& path, const GroupFile& file) const
     folder.refuse(ErrorKind::kCorrupt, "the file {}, or its folder's {}, is missing. Restore it from a backup.",
                   data.path, kPartitionMark);
   }
-  // A log that was cut short would pass for the torn one of a failed write.
-  if (file.log_version && data.size_bytes < file.recorded_bytes.value_or(0)) {
-    folder.refuse(ErrorKind::kCorrupt, "the file {} has {} bytes, and {} were committed. Restore it from a backup.",
-                  data.path, data.size_bytes, *file.recorded_bytes);
-  }
-  if (!file.log_version && !file.name.ends_with(".parquet")) {
-    folder.refuse(ErrorKind::kUnsupported,
-                  "the base file {} is not Parquet, which is not supported. Read the table with Spark.", data.path);
-  }
+  check_readable(folder, file, data);
   return data;
 }
 

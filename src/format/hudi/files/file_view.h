@@ -17,7 +17,13 @@ namespace lakelet::hudi {
 struct SliceOrigin final : Native {
   TableStatePtr state;
   std::string newest;
+  std::string completed_before;
+
+  VisibleInstants visible() const { return {state->timeline(), newest, completed_before}; }
 };
+
+// Refuses a file that is in its folder, and was cut short or is not Parquet.
+void check_readable(const TableFolder& folder, const GroupFile& file, const DataFile& data);
 
 // The slices of a table as of one instant. It lists the partitions' folders, each at most once, and checks them against
 // the active timeline. Thread-safe.

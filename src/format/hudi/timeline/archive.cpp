@@ -59,6 +59,22 @@ std::optional<std::string> Archive::completion_time(const std::string& time) {
   return completion.empty() ? std::nullopt : std::optional(completion);
 }
 
+std::optional<std::string> Archive::first_completed_since(const std::string& time) const {
+  std::optional<std::string> first;
+  with_parts([&](const std::vector<ArchivePart>& parts) {
+    bool has_late_ones = true;
+    for (auto part = parts.rbegin(); part != parts.rend() && has_late_ones; ++part) {
+      has_late_ones = false;
+      for (const ArchivedInstant& row : read_archive_part(folder_, *part, false)) {
+        if (row.instant.completion_time < time) continue;
+        has_late_ones = true;
+        if (row.instant.writes_data()) first = std::min(first.value_or(row.instant.time), row.instant.time);
+      }
+    }
+  });
+  return first;
+}
+
 // Files may overlap, so an instant waits until no unread file can hold a later one.
 void Archive::visit_back(const std::function<bool(ArchivedInstant&)>& visit) const {
   using Key = std::pair<std::string, Action>;

@@ -23,6 +23,8 @@ class Archive {
 
   // From table version 8. nullopt if it does not hold the instant.
   std::optional<std::string> completion_time(const std::string& time);
+  // From table version 8: the oldest of its writes that completed at `time` or later.
+  std::optional<std::string> first_completed_since(const std::string& time) const;
   // The completed instants, newest first and with no commit left out, for as long as `visit` gives true.
   void visit_back(const std::function<bool(ArchivedInstant&)>& visit) const;
   std::optional<ArchivedInstant> find(const Instant& instant) const;

@@ -218,6 +218,13 @@ CommitMetadata parse_commit(std::string_view bytes) {
                                          .size_bytes = count("fileSizeInBytes"),
                                          .base_name = name_in(json::find_text(file, "baseFile").value_or("")),
                                          .rows = json::find_as<int64_t>(file, "numWrites")});
+    WrittenFile& written = commit.written[partition].back();
+    const std::string previous = json::find_text(file, "prevCommit").value_or("");
+    written.follows_base = !written.name.starts_with('.') && !previous.empty() && previous != "null";
+    if (const std::optional<Value> logs = json::find(file, "cdcStats")) {
+      for (const auto [log, size] : simdjson::dom::object(*logs))
+        written.change_logs[name_in(std::string(log))] = size.get_int64().value();
+    }
   });
   for_each_by_partition(document, "partitionToReplaceFileIds", [&](const std::string& partition, Value id) {
     commit.replaced_groups[partition].push_back(json::to_text(id));

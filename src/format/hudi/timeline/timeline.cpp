@@ -91,6 +91,12 @@ bool Timeline::is_committed(std::string_view time) const {
   return instant != nullptr ? instant->is_completed() : time < archived_before_;
 }
 
+bool VisibleInstants::contains(std::string_view time) const {
+  if (time > newest || !timeline.is_committed(time)) return false;
+  const Instant* instant = completed_before.empty() ? nullptr : timeline.find_write(time);
+  return instant == nullptr || instant->order_of_completion() < completed_before;
+}
+
 static Timeline list_once(const TableFolder& folder, const TableConfig& config) {
   // A write may change its action as it completes, so all writes of one time are one instant.
   std::map<std::pair<std::string, Action>, Instant> furthest;

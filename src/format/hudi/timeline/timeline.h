@@ -43,6 +43,8 @@ struct Instant {
 
   bool is_completed() const { return state == State::kCompleted; }
   bool writes_data() const { return action <= Action::kClustering; }
+  // Compares as text. Where the table records no completion times, it is the order of the requests.
+  std::string order_of_completion() const { return (completion_time.empty() ? time : completion_time) + '_' + time; }
   bool operator==(const Instant&) const = default;
 };
 
@@ -73,8 +75,9 @@ class Timeline {
 struct VisibleInstants {
   const Timeline& timeline;
   std::string_view newest;
+  std::string_view completed_before{};  // if set, an Instant::order_of_completion()
 
-  bool contains(std::string_view time) const { return time <= newest && timeline.is_committed(time); }
+  bool contains(std::string_view time) const;
 };
 
 Timeline list_timeline(const TableFolder& folder, const TableConfig& config);

@@ -34,6 +34,9 @@ bool holds_deletes(const ManifestFile& manifest) { return manifest.holds_deletes
 
 class ChangeReader {
  public:
+  explicit ChangeReader(const IcebergSnapshot& table)
+      : table_(table.table()), state_(*table.state()), metadata_(table.metadata()) {}
+
   // The files are described with the metadata of `from`, which is what the conflict check has.
   ChangeReader(const IcebergSnapshot& from, const IcebergSnapshot& to)
       : table_(to.table()), state_(*to.state()), metadata_(from.metadata()) {
@@ -181,6 +184,15 @@ void add_unlogged_changes(const Definition& before, const Definition& after, Ver
 }
 
 }  // namespace
+
+CommittedChange read_appended_files(const IcebergSnapshot& table, const SnapshotRecord& record) {
+  return ChangeReader(table).read_append(record);
+}
+
+CommittedChange read_file_difference(const IcebergSnapshot& table, const SnapshotRecordPtr& earlier,
+                                     const SnapshotRecordPtr& later) {
+  return ChangeReader(table).read_difference(earlier, later);
+}
 
 std::vector<CommittedChange> read_changes(const IcebergSnapshot& from, const IcebergSnapshot& to) {
   const Definition& before = *from.document().definition;

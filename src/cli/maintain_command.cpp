@@ -1,13 +1,11 @@
 #include "cli/maintain_command.h"
 
-#include <poll.h>
 #include <unistd.h>
 
-#include <algorithm>
 #include <chrono>
 
 #include "cli/display_text.h"
-#include "cli/flag_values.h"
+#include "cli/interval.h"
 #include "cli/lake_flags.h"
 #include "cli/output.h"
 #include "cli/signals.h"
@@ -39,17 +37,7 @@ milliseconds interval_of(const Arguments& arguments) {
   const auto given = arguments.find("--interval");
   if (given == arguments.end()) return kUsualInterval;
   if (!arguments.contains("--watch")) throw UsageError("--interval needs --watch");
-  return parse_time("--interval", given->second);
-}
-
-void wait_unless_stopped(milliseconds interval) {
-  const auto end = std::chrono::steady_clock::now() + interval;
-  while (!is_stop_requested()) {
-    const auto left = std::chrono::ceil<milliseconds>(end - std::chrono::steady_clock::now());
-    if (left.count() <= 0) return;
-    pollfd stop{.fd = stop_descriptor(), .events = POLLIN};
-    poll(&stop, 1, static_cast<int>(std::min<milliseconds>(left, std::chrono::hours(1)).count()));
-  }
+  return parse_interval(given->second);
 }
 
 class Maintainer {

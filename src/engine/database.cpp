@@ -9,6 +9,7 @@
 #include "engine/arrow/inputs.h"
 #include "engine/catalog/lake_catalog.h"
 #include "engine/catalog/suffixed_names.h"
+#include "engine/changes/table_changes.h"
 #include "engine/commands/listings.h"
 #include "engine/connection.h"
 #include "engine/errors.h"
@@ -125,6 +126,7 @@ Database::Database(const Options& options)
     register_computed_columns(loader);
     register_variant_casts(*duckdb_->instance);
     register_listing_functions(loader);
+    register_table_changes(loader);
     spark::register_plain_files(loader);
     register_upkeep_functions(loader);
     register_suffixed_names(*duckdb_->instance);

@@ -252,15 +252,16 @@ class FeedQuery {
 
   // In two steps, so that no list is as long as a great weight.
   ast::Query repeated(ast::Query rows) const {
+    constexpr int64_t kStep = 2048;
     const auto times = [] { return ast::call("abs", column(kWeight)); };
     const auto each_of = [](Expression list) {
       return duckdb::make_uniq<duckdb::FunctionExpression>("unnest", ast::list(std::move(list)));
     };
     Expressions first = carried({kCommit, kWeight, kId});
-    first.push_back(ast::named(each_of(ast::call("range", times(), number(0), number(-STANDARD_VECTOR_SIZE))), "rest"));
+    first.push_back(ast::named(each_of(ast::call("range", times(), number(0), number(-kStep))), "rest"));
     Expressions second = carried({kCommit, kWeight, kId});
     second.push_back(
-        ast::named(each_of(ast::call("range", ast::call("least", column("rest"), number(STANDARD_VECTOR_SIZE)))), "n"));
+        ast::named(each_of(ast::call("range", ast::call("least", column("rest"), number(kStep)))), "n"));
     return select(std::move(second), select(std::move(first), std::move(rows)));
   }
 

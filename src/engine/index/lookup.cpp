@@ -68,16 +68,23 @@ size_t threads_for(duckdb::ClientContext& context, bool is_remote, size_t files,
   return std::clamp<size_t>(files * (keys + kFileCostInProbes) / kProbesWorthAThread, 1, threads);
 }
 
+size_t memory_share(duckdb::ClientContext& context) {
+  return std::min<size_t>(duckdb::BufferManager::GetBufferManager(context).GetMaxMemory() / kMemoryShare, kMostMemory);
+}
+
 }  // namespace
 
 index::Cache& index_cache(duckdb::ClientContext& context) {
   return duckdb::ObjectCache::GetObjectCache(context).GetOrCreate<CacheEntry>(CacheEntry::ObjectType())->cache;
 }
 
+void start_index_search(duckdb::ClientContext& context) {
+  index_cache(context).start_search(memory_share(context),
+                                    Workspace::of(context).database().services().environment->now());
+}
+
 IndexLookup::IndexLookup(duckdb::ClientContext& context, Options options)
-    : options_(std::move(options)),
-      memory_bytes_(std::min<size_t>(duckdb::BufferManager::GetBufferManager(context).GetMaxMemory() / kMemoryShare,
-                                     kMostMemory)) {}
+    : options_(std::move(options)), memory_bytes_(memory_share(context)) {}
 
 void IndexLookup::add_keys(duckdb::DataChunk& keys) {
   if (has_given_up_) return;
@@ -126,7 +133,7 @@ void IndexLookup::narrow(duckdb::ClientContext& context, ScanPlan& scan) {
 
   const Services& services = scan.workspace().database().services();
   index::Cache& cache = index_cache(context);
-  cache.start_search(memory_bytes_, services.environment->now());
+  start_index_search(context);
   const std::vector<FileSlice>& files = scan.listing()->files;
   std::vector<index::Found> found(files.size(), {.outcome = index::Found::Outcome::kMissing});
   std::atomic<int64_t> rows_left = static_cast<int64_t>(memory_bytes_ / sizeof(index::Found::Row));

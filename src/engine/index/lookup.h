@@ -57,5 +57,7 @@ class IndexLookup {
 
 // The one cache of a database.
 index::Cache& index_cache(duckdb::ClientContext& context);
+// Before a statement searches indexes through it.
+void start_index_search(duckdb::ClientContext& context);
 
 }  // namespace lakelet::engine

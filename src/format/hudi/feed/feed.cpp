@@ -1,11 +1,13 @@
 #include "format/hudi/feed/feed.h"
 
 #include <algorithm>
-#include <set>
+#include <map>
 
 #include "format/hudi/feed/change_logs.h"
 #include "format/hudi/feed/group_history.h"
+#include "format/hudi/keys/record_keys.h"
 #include "format/hudi/past_versions.h"
+#include "model/text.h"
 
 namespace lakelet::hudi {
 namespace {
@@ -158,7 +160,11 @@ class HudiHistory final : public FeedHistory {
       logs.push_back({.path = folder.path_in(partition, name), .size_bytes = size});
     if (logs.empty() || written.size() > 1) return false;
     change.keys = read_changed_keys(folder.store(), logs);
-    if (change.keys) return false;
+    if (change.keys) {
+      const TableConfig& config = after.definition->state()->config();
+      if (equals_ignoring_case(config.property("hoodie.populate.meta.fields"), "false")) change.keys.reset();
+      return false;
+    }
     const PartitionPaths paths(folder, after.definition->state()->config(), *commit.after);
     std::ranges::move(images_in(logs, paths.partition_of(partition)), std::back_inserter(commit.stored));
     return true;
@@ -190,6 +196,10 @@ class HudiFeed final : public ChangeFeed {
 
   std::unique_ptr<FeedHistory> history(const SnapshotPtr& newest, const FeedStart& start) const override {
     return std::make_unique<HudiHistory>(as_hudi(folder_, *newest), start);
+  }
+
+  std::vector<std::string_view> split_key(const Schema& columns, std::string_view key) const override {
+    return parts_of_key(columns.fields, key);
   }
 
  private:

@@ -74,6 +74,20 @@ void RecordKeys::spell(std::span<const ColumnView> columns, size_t rows, bool ar
   }
 }
 
+std::vector<std::string_view> parts_of_key(const std::vector<Field>& fields, std::string_view key) {
+  if (key.find(kNullPart) != std::string_view::npos || key.find(kEmptyPart) != std::string_view::npos) return {};
+  if (!key.starts_with(fields.front().name + ':')) return std::vector(fields.size() == 1 ? 1 : 0, key);
+  std::vector<std::string_view> parts;
+  for (size_t i = 0; i < fields.size(); ++i) {
+    key.remove_prefix(fields[i].name.size() + (i == 0 ? 1 : 2));
+    const size_t end = i + 1 == fields.size() ? key.size() : key.find(',' + fields[i + 1].name + ':');
+    if (end == std::string_view::npos) return {};
+    parts.push_back(key.substr(0, end));
+    key.remove_prefix(end);
+  }
+  return parts;
+}
+
 bool RecordKeys::has_form_of(std::string_view key) const {
   if (names_fields && !key.starts_with(fields.front().name + ':')) return false;
   for (const Field& field : fields) {

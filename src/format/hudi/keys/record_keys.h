@@ -19,4 +19,7 @@ struct RecordKeys {
   bool has_form_of(std::string_view key) const;
 };
 
+// The texts of the fields' values, or nothing if one is NULL or empty. A value that looks like a label misleads it.
+std::vector<std::string_view> parts_of_key(const std::vector<Field>& fields, std::string_view key);
+
 }  // namespace lakelet::hudi

@@ -48,6 +48,7 @@ class IcebergHistory final : public FeedHistory {
     for (auto entry = history.rbegin(); entry != history.rend(); ++entry) {
       const std::string mark = std::to_string(entry->timestamp.time_since_epoch().count());
       entries.push_back({.position = {entry->version, mark}, .time = entry->timestamp});
+      says_replace_.push_back(entry->operation.find("REPLACE TABLE") != std::string::npos);
     }
     starts_at_creation = starts_at_creation && (entries.empty() || !record_of(0)->parent_id);
   }
@@ -59,10 +60,10 @@ class IcebergHistory final : public FeedHistory {
       const SnapshotRecordPtr earlier = i > 0 ? record_of(i - 1) : lineage_.find(record->parent_id);
       const bool follows_parent = i == 0 || record->parent_id == earlier->id;
       FeedCommit commit{.before = metadata_of(earlier ? *earlier : *record), .after = metadata_of(*record)};
-      if (!record->parent_id && earlier && record->sequence_number >= earlier->sequence_number &&
-          record->timestamp_ms >= earlier->timestamp_ms) {
-        commit.descent = ColumnDescent::kByName;
-      }
+      // Spark gives no parent to the snapshot that replaces a table.
+      const bool starts_afresh = !record->parent_id && earlier && record->sequence_number >= earlier->sequence_number &&
+                                 record->timestamp_ms >= earlier->timestamp_ms;
+      if (starts_afresh || says_replace_[i]) commit.descent = ColumnDescent::kByName;
       if (follows_parent && record->operation == "append" && !record->manifest_list.empty()) {
         commit.files = paired(read_appended_files(newest_, *record));
       } else if (!follows_parent || record->operation != "replace") {
@@ -92,6 +93,7 @@ class IcebergHistory final : public FeedHistory {
   SnapshotPtr held_;
   const IcebergSnapshot& newest_;
   Lineage lineage_;
+  std::vector<bool> says_replace_;  // for each entry
 };
 
 class IcebergFeed final : public ChangeFeed {

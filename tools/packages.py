@@ -63,6 +63,7 @@ TPCHGEN = ("tpchgen-cli==4.0.0",)
 MINIO = ("minio-server==2025.01.20.14.49.07",)
 POSTGRESQL = ("postgresql==18.6",)
 ZSH = ("zsh==5.9",)
+KAFKA_CLIENT = ("confluent-kafka==2.16.1",)
 MOTO = ("moto[glue]==5.2.7",)
 
 JAVA = ("openjdk==17.0.18",)
@@ -79,6 +80,7 @@ ICEBERG_REST_JARS = (
     "org.eclipse.jetty.ee10:jetty-ee10-servlet:12.1.12",
     "org.xerial:sqlite-jdbc:3.53.2.1",
 )
+KAFKA_JARS = ("org.apache.kafka:kafka_2.13:4.1.2",)
 SPARK_35 = ("pyspark==3.5.10",)
 # There is no bundle for Spark 4.
 HUDI_JARS = ("org.apache.hudi:hudi-spark3.5-bundle_2.12:1.2.0",)

@@ -8,6 +8,7 @@ import sys
 import pytest
 
 from support.command import Lakelet
+from support.kafka import running_kafka
 from support.minio import running_minio
 from support.postgresql import running_postgresql
 from support.server import Server
@@ -96,6 +97,12 @@ def lake(package, tmp_path):
 def minio():
     with running_minio() as server:
         yield server
+
+
+@pytest.fixture(scope="session")
+def kafka():
+    with running_kafka() as broker:
+        yield broker
 
 
 @pytest.fixture(scope="session")

@@ -8,7 +8,6 @@
 #include <span>
 #include <string>
 #include <string_view>
-#include <vector>
 
 #include "ingest/source_options.h"
 
@@ -56,9 +55,10 @@ class Consumer {
  public:
   virtual ~Consumer() = default;
 
-  // Asks the brokers. The index is the partition.
-  virtual std::vector<OffsetRange> partitions() = 0;
-  // Whatever the topic had before, this differs once it is made anew. 0 if the brokers do not tell.
+  // These three ask the brokers.
+  virtual int32_t partition_count() = 0;
+  virtual OffsetRange range(int32_t partition) = 0;
+  // Differs once the topic is deleted and made anew. 0 if the brokers do not tell.
   virtual int64_t topic_id() = 0;
   virtual void start(int32_t partition, int64_t offset) = 0;
   // Waits only if there is nothing. The messages are valid until the next call.
@@ -67,7 +67,7 @@ class Consumer {
   virtual std::span<const Message> read(int32_t partition, std::chrono::milliseconds wait) = 0;
   // As of the last fetch.
   virtual std::optional<int64_t> known_end(int32_t partition) = 0;
-  // For the tools that watch a group's lag. It does not wait, and may fail unnoticed.
+  // To the group of group.id, if there is one, for tools that watch its lag. It does not wait, and may fail unnoticed.
   virtual void publish_offsets(const std::map<int32_t, int64_t>& offsets) = 0;
 };
 

@@ -20,6 +20,7 @@
 #include "engine/scan/scan_function.h"
 #include "engine/settings.h"
 #include "engine/spark/plain_files.h"
+#include "engine/staging.h"
 #include "engine/upkeep/after_commit.h"
 #include "engine/upkeep/health.h"
 #include "engine/variant/casts.h"
@@ -129,6 +130,7 @@ Database::Database(const Options& options)
     register_table_changes(loader);
     spark::register_plain_files(loader);
     register_upkeep_functions(loader);
+    register_staged_rows(loader);
     register_suffixed_names(*duckdb_->instance);
     attach_lake(*duckdb_, own_name_, lake_);
   });

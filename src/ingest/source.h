@@ -79,6 +79,7 @@ class TableFeed {
   // The table's columns when it was opened, or nullptr if there was no table.
   virtual const Schema* stored_schema() const = 0;
   virtual const std::string& stored_memo() const = 0;
+  virtual const std::vector<std::string>& stored_key() const = 0;
   // As SQL spells it.
   virtual const std::string& name() const = 0;
 
@@ -151,8 +152,6 @@ class Sink {
   virtual void report(const Backlog& backlog) = 0;
   // A line for the user.
   virtual void note(const std::string& text) = 0;
-  // The column of --snapshot-by, or empty.
-  virtual const std::string& period_column() const = 0;
 };
 
 class Source {

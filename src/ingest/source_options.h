@@ -30,6 +30,10 @@ struct SourceOptions {
   std::string destination_id{};
   std::vector<std::string> key{};       // of --key, which the pipeline puts in place of a Shape's
   std::vector<std::string> excluded{};  // "column" or "table.column"
+  std::string period_column{};          // of --snapshot-by
+  // Those that --snapshot-by and --partition-by take for dates or timestamps, for a source that has to guess types.
+  std::vector<std::string> time_columns{};
+  bool keeps_history = false;  // --scd2, under which the changes of one key between two boundaries make one version
   bool once = false;
   bool snapshot_only = false;
   // The tables' positions then read as empty. Once a table's new copy is committed, they no longer do.

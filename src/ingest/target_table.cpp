@@ -1,0 +1,233 @@
+#include "ingest/target_table.h"
+
+#include <algorithm>
+
+#include "ingest/clock.h"
+#include "ingest/sql_text.h"
+#include "ingest/table_shape.h"
+#include "model/error.h"
+
+namespace lakelet::ingest {
+namespace {
+
+constexpr const char* kCopiedKeys = "lakelet_copied_keys";
+
+}  // namespace
+
+TargetTable::TargetTable(const Lake& lake, std::string name, std::string source_table, std::string identity,
+                         const PipelineOptions& options, Start start)
+    : session_(lake.connect()),
+      name_(std::move(name)),
+      source_table_(std::move(source_table)),
+      identity_(std::move(identity)),
+      options_(options),
+      start_(start) {
+  refresh();
+  in_table_ = StoredPosition::read(state_.positions, identity_);
+  stored_ = start == Start::kResume ? in_table_ : StoredPosition{.commits = in_table_.commits};
+}
+
+void TargetTable::check() {
+  if (session_.in_transaction()) return;
+  refresh();
+  check_state();
+}
+
+void TargetTable::check_state() {
+  const int64_t commits = StoredPosition::read(state_.positions, identity_).commits;
+  if (options_.stops_after_restore && start_ == Start::kResume && commits > 0 && state_.version != checked_version_) {
+    const std::string query = format_text("SELECT is_restored FROM lake_positions({}, {})", literal(name_),
+                                          literal(StoredPosition::id_of_commits(identity_)));
+    if (values_of(session_, query) == std::vector<std::optional<std::string>>{"true"}) {
+      fail(ErrorKind::kInvalid,
+           "it was restored to an earlier version, so it may lack rows that its position claims. Pass --resnapshot to "
+           "copy the source anew");
+    }
+    checked_version_ = state_.version;
+  }
+  if (commits != in_table_.commits) fail(ErrorKind::kConflict, "another copy of the pipeline has written it");
+}
+
+void TargetTable::begin() {
+  if (session_.in_transaction()) return;
+  if (metadata() == nullptr && !state_.space.empty()) session_.execute("CREATE NAMESPACE IF NOT EXISTS " + state_.space);
+  session_.execute("BEGIN");
+  refresh();
+  check_state();
+  must_empty_ = start_ == Start::kAnew && metadata() != nullptr;
+}
+
+void TargetTable::begin_copy() {
+  begin();
+  is_copy_ = true;
+  must_empty_ = metadata() != nullptr;
+  if (!must_empty_ || start_ != Start::kResume || stored_.commits > 0) return;
+  if (values_of(session_, format_text("SELECT 1 FROM {} LIMIT 1", name_)).empty()) return;
+  fail(ErrorKind::kInvalid,
+       "it has rows that this pipeline did not write. Name a new table, or pass --resnapshot to replace them");
+}
+
+void TargetTable::write(const Steps& steps) {
+  begin();
+  // Guessed types only grow, so the last guess is the best, and spares the table the earlier ones.
+  const auto last = std::ranges::find_if(steps.rbegin(), steps.rend(), [](const Step& step) { return step.rows != nullptr; });
+  const bool is_guessed = last != steps.rend() && !last->rows->layout->shape.has_every_column;
+  if (is_guessed) adopt(*last->rows->layout);
+  for (const Step& step : steps) {
+    if (!step.rows) {
+      empty(step.time);
+      continue;
+    }
+    if (!is_guessed) adopt(*step.rows->layout);
+    if (step.begin < step.end) apply(step);
+  }
+}
+
+void TargetTable::adopt(const Layout& layout) {
+  const bool keeps_history = options_.source.keeps_history;
+  bool replaces = false;
+  if (must_empty_ && start_ == Start::kAnew && !keeps_history) {
+    try {
+      StoredShape shape(*metadata(), options_);
+      grow(shape, layout, source_table_, options_.source);
+    } catch (const Error&) {
+      replaces = true;
+    }
+  }
+  if (metadata() == nullptr || replaces) {
+    create_table(session_, name_, layout, options_, replaces);
+    must_empty_ = false;
+    return refresh();
+  }
+  if (must_empty_ && !(is_copy_ && keeps_history)) empty(now_micros());
+  if (evolve_table(session_, name_, *metadata(), layout)) refresh();
+}
+
+void TargetTable::empty(int64_t micros) {
+  must_empty_ = false;
+  if (metadata() == nullptr) return;
+  if (options_.source.keeps_history) return end_versions(session_, name_, micros);
+  session_.execute("TRUNCATE " + name_);
+}
+
+void TargetTable::apply(const Step& step) {
+  const Layout& layout = *step.rows->layout;
+  const bool is_ordered = metadata()->ordering_field && step.rows->batch.unchanged().empty();
+  const Keep keep = options_.source.keeps_history ? Keep::kLastOfEachTransaction
+                    : is_ordered                  ? Keep::kAllFromLastDelete
+                                                  : Keep::kLast;
+  const NetChanges net(step, keep);
+  const engine::StagedRows staged(session_.connection(), net.schema(), net.rows());
+  apply(changes_of(layout, net), keep == Keep::kLast);
+}
+
+void TargetTable::apply(const Changes& changes, bool has_one_change_a_key) {
+  if (!options_.source.keeps_history) {
+    if (changes.key.empty()) return changes.has_deletes ? add_and_remove(session_, changes) : append(session_, changes);
+    return has_one_change_a_key ? merge(session_, changes) : upsert(session_, changes);
+  }
+  add_versions(session_, changes);
+  if (!must_empty_) return;
+  const std::string keys = format_text("SELECT {} FROM ({})", for_each(changes.key, "@"), changes.query);
+  session_.execute(copied_key_.empty() ? format_text("CREATE TEMP TABLE {} AS {}", kCopiedKeys, keys)
+                                       : format_text("INSERT INTO temp.{} {}", kCopiedKeys, keys));
+  copied_key_ = changes.key;
+}
+
+Changes TargetTable::changes_of(const Layout& layout, const NetChanges& net) const {
+  const Schema& stored = metadata()->schema;
+  const auto value_of = [&](const std::string& staged, size_t column) {
+    const Field& given = layout.shape.schema.fields[column];
+    const Type& wanted = stored.fields[*stored.position_of(given.name)].type;
+    std::string value = "r." + staged;
+    if (layout.built.fields[column].type != given.type) value = format_text("CAST({} AS {})", value, type_text(given.type));
+    if (wanted.kind == TypeKind::kString && given.type.is_nested()) value = format_text("to_json({})", value);
+    return format_text("CAST({} AS {})", value, type_text(wanted));
+  };
+  Changes changes{.table = name_, .key = layout.key, .has_deletes = net.has_deletes()};
+  std::string values;
+  for (const size_t column : layout.kept) {
+    const std::string& name = layout.built.fields[column].name;
+    if (!stored.position_of(name)) continue;  // it has had only NULLs
+    std::string value = value_of(NetChanges::value(column), column);
+    if (std::ranges::count(net.stored_columns(), column) > 0)
+      value = format_text("CASE WHEN r.{} THEN o.{} ELSE {} END", NetChanges::is_stored(column), quoted(name), value);
+    values += format_text("{} AS {}, ", value, quoted(name));
+    changes.columns.push_back(name);
+  }
+  const bool keeps_history = options_.source.keeps_history;
+  if (keeps_history) values += format_text("r.{} AS {}, ", NetChanges::kTime, kChangedAt);
+  changes.query = format_text("SELECT {}r.{} AS {}, r.{} AS {} FROM {} r", values, NetChanges::kDeleted, kIsDeleted,
+                              NetChanges::kOrder, kArrival, engine::StagedRows::kTable);
+  if (net.stored_columns().empty()) return changes;
+  std::vector<std::string> conditions;
+  for (const size_t column : layout.key_positions()) {
+    conditions.push_back(
+        format_text("o.{} = {}", quoted(layout.built.fields[column].name), value_of(NetChanges::origin(column), column)));
+  }
+  if (keeps_history) conditions.push_back(format_text("o.{} IS NULL", kValidTo));
+  changes.query += format_text(" LEFT JOIN {} o ON {}", name_, join(conditions, " AND "));
+  return changes;
+}
+
+StoredPosition TargetTable::advanced(const Position& position) const {
+  StoredPosition next = stored_;
+  if (is_copy_) next.source.clear();
+  for (const auto& [part, value] : position) {
+    int64_t& own = next.source.try_emplace(part, value).first->second;
+    own = std::max(own, value);
+  }
+  next.unfinished_load = 0;
+  return next;
+}
+
+std::optional<int64_t> TargetTable::commit(const Position& position, std::optional<int64_t> period) {
+  StoredPosition next = advanced(position);
+  next.period = std::max(next.period, period);
+  return commit(std::move(next));
+}
+
+std::optional<int64_t> TargetTable::commit(StoredPosition next) {
+  begin();
+  if (metadata() == nullptr) {
+    roll_back();
+    return std::nullopt;
+  }
+  if (!copied_key_.empty()) {
+    end_versions(session_, name_, now_micros(),
+                 format_text("NOT EXISTS (FROM temp.{} s WHERE {})", kCopiedKeys, for_each(copied_key_, "t.@ = s.@", " AND ")));
+    session_.execute(format_text("DROP TABLE temp.{}", kCopiedKeys));
+  } else if (must_empty_) {
+    empty(now_micros());
+  }
+  ++next.commits;
+  // A table that was replaced may have forgotten what it held.
+  refresh();
+  for (const auto& [id, value] : next.changes_from(StoredPosition::read(state_.positions, identity_), identity_))
+    session_.execute(format_text("CALL system.set_position({}, {}, {})", literal(name_), literal(id), value));
+  const std::optional<int64_t> version = session_.execute("COMMIT").effect()->version;
+  in_table_ = stored_ = std::move(next);
+  if (version) checked_version_ = Version{*version};
+  start_ = Start::kResume;
+  is_tagged_ = is_copy_ = must_empty_ = false;
+  copied_key_.clear();
+  return version;
+}
+
+void TargetTable::tag() {
+  if (is_tagged_ || !options_.periods || !stored_.period || session_.in_transaction()) return;
+  check();
+  session_.execute(format_text("ALTER TABLE {} CREATE OR REPLACE TAG {} AS OF VERSION {}", name_,
+                               quoted(options_.periods->tag(*stored_.period)), static_cast<int64_t>(*state_.version)));
+  is_tagged_ = true;
+}
+
+void TargetTable::roll_back() noexcept {
+  try {
+    if (session_.in_transaction()) session_.execute("ROLLBACK");
+  } catch (const Error&) {
+    // The session's end does the same.
+  }
+}
+
+}  // namespace lakelet::ingest

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "ingest/dead_letters.h"
 #include "ingest/sql_text.h"
 #include "model/error.h"
 
@@ -9,26 +10,11 @@ namespace lakelet::ingest {
 namespace {
 
 using namespace std::chrono_literals;
-using Start = TargetTable::Start;
 
 constexpr auto kWaitSlice = 100ms;
 constexpr auto kLookInterval = 1ms;
 // For each ten tables.
 constexpr auto kUpkeepInterval = 2s;
-
-Shape dead_letter_shape() {
-  Shape shape{.has_every_column = false};
-  for (const auto& [name, kind] : {std::pair{"source", TypeKind::kString},
-                                   {"place", TypeKind::kString},
-                                   {"offset", TypeKind::kInt64},
-                                   {"error", TypeKind::kString},
-                                   {"key", TypeKind::kBinary},
-                                   {"payload", TypeKind::kBinary},
-                                   {"rejected_at", TypeKind::kTimestampTz}}) {
-    shape.schema.fields.push_back({.name = name, .type = {kind}});
-  }
-  return shape;
-}
 
 }  // namespace
 
@@ -66,20 +52,9 @@ TableFeed& Attempt::table(const std::string& name) {
   // Only then has the worker told which tables are done.
   if (options_.source.resnapshot) wait_for_worker();
   const bool is_anew = options_.source.resnapshot && !context_.copied_anew.contains(table);
-  auto feed = std::make_unique<Feed>(*this, context_.lake, table, name, identity_, options_,
-                                     is_anew ? Start::kAnew : Start::kResume);
+  auto feed = std::make_unique<Feed>(*this, context_.lake, table, name, identity_, options_, is_anew);
   if (!only_inspects_) feed->naming_table([&] { feed->target().check(); });
   return *feeds_.emplace(to_lower(table), std::move(feed)).first->second;
-}
-
-Feed& Attempt::dead_letters() {
-  if (dead_letters_) return *dead_letters_;
-  const std::string table = table_text(options_.dead_letters);
-  if (options_.source.resnapshot) wait_for_worker();
-  const bool is_anew = options_.source.resnapshot && !context_.copied_anew.contains(table);
-  dead_letters_ = std::make_unique<Feed>(*this, context_.lake, table, "", to_lower(options_.into) + "<" + identity_,
-                                         dead_letter_options_, is_anew ? Start::kAnewWithItsRows : Start::kResume);
-  return *dead_letters_;
 }
 
 void Attempt::reject(const Malformed& message) {
@@ -87,19 +62,12 @@ void Attempt::reject(const Malformed& message) {
     fail(ErrorKind::kInvalid, "The message at {} of {} is malformed: {}. Pass --dead-letter TABLE to set it aside",
          message.place, options_.source.address.shown, message.reason);
   }
-  Feed& feed = dead_letters();
-  const auto stored = feed.position().find(message.part);
-  if (stored != feed.position().end() && message.offset < stored->second) return;
-  feed.declare(dead_letter_shape());
-  ChangeBatch& row = feed.batch();
-  row.column(0).append_string(options_.source.address.shown);
-  row.column(1).append_string(message.place);
-  row.column(2).append_int(message.offset);
-  row.column(3).append_string(message.reason);
-  if (message.key) row.column(4).append_string(*message.key);
-  if (message.payload) row.column(5).append_string(*message.payload);
-  row.column(6).append_int(now_micros());
-  feed.end_row(RowKind::kUpsert, message.key.value_or("").size() + message.payload.value_or("").size());
+  const std::string pipeline = identity_ + ">" + to_lower(options_.into);
+  if (!dead_letters_) {
+    dead_letters_ = std::make_unique<Feed>(*this, context_.lake, table_text(options_.dead_letters), "", pipeline,
+                                           dead_letter_options_, false);
+  }
+  add_dead_letter(*dead_letters_, message, options_.source.address.shown, pipeline);
 }
 
 void Attempt::boundary(const Position& position) {
@@ -177,8 +145,7 @@ void Attempt::start_commit() {
   for (Feed* feed : all_feeds()) {
     const Position& stored = feed->target().stored().source;
     const auto is_ahead = [&](const auto& part) { return !stored.contains(part.first) || stored.at(part.first) < part.second; };
-    const bool takes_position =
-        stores_positions_ && feed != dead_letters_.get() && !stored.empty() && std::ranges::any_of(position_, is_ahead);
+    const bool takes_position = stores_positions_ && !stored.empty() && std::ranges::any_of(position_, is_ahead);
     if (feed->has_settled() || takes_position) deliveries.emplace_back(feed, feed->take_settled());
   }
   if (open_.empty()) {
@@ -189,8 +156,8 @@ void Attempt::start_commit() {
   committing_ = position_;
   if (deliveries.empty()) return;
   next_commit_ = Clock::now() + options_.interval;
-  worker_->start([this, deliveries = std::move(deliveries), position = position_] {
-    for (const auto& [feed, delivery] : deliveries) commit(*feed, delivery, position);
+  worker_->start([this, deliveries = std::move(deliveries), position = position_, dead_letters = dead_letters_.get()] {
+    for (const auto& [feed, delivery] : deliveries) commit(*feed, delivery, feed == dead_letters ? Position{} : position);
   });
 }
 
@@ -203,8 +170,8 @@ void Attempt::commit(Feed& feed, const Delivery& delivery, const Position& posit
     target.write(delivery.steps);
     version = target.commit(position, delivery.period);
   });
+  if (&feed.options() != &options_) return context_.progress.count_dead_letters(delivery.rows);
   if (options_.source.resnapshot) context_.copied_anew.insert(feed.name());
-  if (&feed == dead_letters_.get()) return context_.progress.count_dead_letters(delivery.rows);
   context_.progress.count_commit(feed.label(), version, delivery.rows, delivery.oldest);
 }
 

@@ -55,7 +55,6 @@ class Attempt final : public Sink {
 
  private:
   std::vector<Feed*> all_feeds() const;
-  Feed& dead_letters();
   void wait_for_worker();
   void acknowledge();
   void start_commit();

@@ -31,6 +31,7 @@ class ChangeBatch {
   size_t rows() const { return kinds_.size(); }
   // A column that gets no value for a row is NULL. Text must be UTF-8.
   ColumnBuilder& column(size_t position) { return values_.column(position); }
+  ColumnBuilder& column(std::string_view name) { return values_.column(name); }
   // In place of a value in a kUpsert: the column keeps the one that it had, under the kMovedFrom's key if there is one.
   void keep_unchanged(size_t column) {
     unchanged_.push_back({.row = static_cast<uint32_t>(rows()), .column = static_cast<uint32_t>(column)});

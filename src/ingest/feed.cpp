@@ -29,15 +29,15 @@ void Delivery::append(Delivery&& later) {
 }
 
 Feed::Feed(Attempt& attempt, const Lake& lake, const std::string& name, std::string source_table,
-           const std::string& identity, const PipelineOptions& options, TargetTable::Start start)
+           const std::string& identity, const PipelineOptions& options, bool starts_anew)
     : attempt_(attempt),
       options_(options),
       source_table_(std::move(source_table)),
-      target_(lake, name, source_table_, identity, options, start),
+      target_(lake, name, source_table_, identity, options, starts_anew),
       position_(target_.stored().source),
       unfinished_load_(target_.stored().unfinished_load),
       period_(target_.stored().period),
-      may_replace_shape_(start == TargetTable::Start::kAnew && !options.source.keeps_history) {
+      may_replace_shape_(starts_anew && !options.source.keeps_history) {
   if (target_.metadata() != nullptr) naming_table([&] { stored_.emplace(*target_.metadata(), options); });
   if (stored_ && !may_replace_shape_) grown_ = *stored_;
 }

@@ -27,7 +27,7 @@ struct Delivery {
 class Feed final : public TableFeed {
  public:
   Feed(Attempt& attempt, const Lake& lake, const std::string& name, std::string source_table,
-       const std::string& identity, const PipelineOptions& options, TargetTable::Start start);
+       const std::string& identity, const PipelineOptions& options, bool starts_anew);
 
   const Position& position() const override { return position_; }
   const Schema* stored_schema() const override { return stored_ ? &stored_->schema : nullptr; }
@@ -47,6 +47,7 @@ class Feed final : public TableFeed {
 
   // For the worker's thread, or while that is idle.
   TargetTable& target() { return target_; }
+  const PipelineOptions& options() const { return options_; }
   const std::string& source_table() const { return source_table_; }
   // For messages.
   std::string label() const;

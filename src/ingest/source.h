@@ -111,9 +111,8 @@ class TableFeed {
 
 // A message that cannot become a row.
 struct Malformed {
-  std::string part{};  // of the position, whose value passes `offset` once the message is behind it
+  std::string place{};  // in words, such as "partition 0, offset 7"; the same each time that it is read
   int64_t offset = 0;
-  std::string place{};  // in words, such as "partition 0, offset 7"
   std::string reason{};
   std::optional<std::string_view> key{};
   std::optional<std::string_view> payload{};

@@ -15,16 +15,16 @@ constexpr const char* kCopiedKeys = "lakelet_copied_keys";
 }  // namespace
 
 TargetTable::TargetTable(const Lake& lake, std::string name, std::string source_table, std::string identity,
-                         const PipelineOptions& options, Start start)
+                         const PipelineOptions& options, bool starts_anew)
     : session_(lake.connect()),
       name_(std::move(name)),
       source_table_(std::move(source_table)),
       identity_(std::move(identity)),
       options_(options),
-      start_(start) {
+      starts_anew_(starts_anew) {
   refresh();
   in_table_ = StoredPosition::read(state_.positions, identity_);
-  stored_ = start == Start::kResume ? in_table_ : StoredPosition{.commits = in_table_.commits};
+  stored_ = starts_anew ? StoredPosition{.commits = in_table_.commits} : in_table_;
 }
 
 void TargetTable::check() {
@@ -35,7 +35,7 @@ void TargetTable::check() {
 
 void TargetTable::check_state() {
   const int64_t commits = StoredPosition::read(state_.positions, identity_).commits;
-  if (options_.stops_after_restore && start_ == Start::kResume && commits > 0 && state_.version != checked_version_) {
+  if (options_.stops_after_restore && !starts_anew_ && commits > 0 && state_.version != checked_version_) {
     const std::string query = format_text("SELECT is_restored FROM lake_positions({}, {})", literal(name_),
                                           literal(StoredPosition::id_of_commits(identity_)));
     if (values_of(session_, query) == std::vector<std::optional<std::string>>{"true"}) {
@@ -54,14 +54,14 @@ void TargetTable::begin() {
   session_.execute("BEGIN");
   refresh();
   check_state();
-  must_empty_ = start_ == Start::kAnew && metadata() != nullptr;
+  must_empty_ = starts_anew_ && metadata() != nullptr;
 }
 
 void TargetTable::begin_copy() {
   begin();
   is_copy_ = true;
   must_empty_ = metadata() != nullptr;
-  if (!must_empty_ || start_ != Start::kResume || stored_.commits > 0) return;
+  if (!must_empty_ || starts_anew_ || stored_.commits > 0) return;
   if (values_of(session_, format_text("SELECT 1 FROM {} LIMIT 1", name_)).empty()) return;
   fail(ErrorKind::kInvalid,
        "it has rows that this pipeline did not write. Name a new table, or pass --resnapshot to replace them");
@@ -86,7 +86,7 @@ void TargetTable::write(const Steps& steps) {
 void TargetTable::adopt(const Layout& layout) {
   const bool keeps_history = options_.source.keeps_history;
   bool replaces = false;
-  if (must_empty_ && start_ == Start::kAnew && !keeps_history) {
+  if (must_empty_ && starts_anew_ && !keeps_history) {
     try {
       StoredShape shape(*metadata(), options_);
       grow(shape, layout, source_table_, options_.source);
@@ -208,7 +208,7 @@ std::optional<int64_t> TargetTable::commit(StoredPosition next) {
   const std::optional<int64_t> version = session_.execute("COMMIT").effect()->version;
   in_table_ = stored_ = std::move(next);
   if (version) checked_version_ = Version{*version};
-  start_ = Start::kResume;
+  starts_anew_ = false;
   is_tagged_ = is_copy_ = must_empty_ = false;
   copied_key_.clear();
   return version;

@@ -18,15 +18,10 @@ namespace lakelet::ingest {
 // until commit(). It throws kConflict if another copy of the pipeline has written meanwhile. One thread at a time uses it.
 class TargetTable {
  public:
-  enum class Start : uint8_t {
-    kResume,
-    kAnew,            // as if it had no position; the first commit replaces the rows
-    kAnewWithItsRows  // likewise, but they stay
-  };
-
-  // `name` is as SQL spells it, and `source_table` the source's for it. `options` outlive this.
+  // `name` is as SQL spells it, and `source_table` the source's for it. `options` outlive this. One that
+  // starts anew is taken to have no position, and its first commit replaces the rows.
   TargetTable(const Lake& lake, std::string name, std::string source_table, std::string identity,
-              const PipelineOptions& options, Start start);
+              const PipelineOptions& options, bool starts_anew);
 
   const std::string& name() const { return name_; }
   // nullptr if there is no table.
@@ -69,7 +64,7 @@ class TargetTable {
   std::string source_table_;
   std::string identity_;
   const PipelineOptions& options_;
-  Start start_;
+  bool starts_anew_;
   engine::TableState state_;
   StoredPosition in_table_;
   StoredPosition stored_;  // as that, unless the pipeline starts anew

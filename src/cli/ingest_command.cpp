@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <thread>
 
-#include "cli/duration.h"
+#include "cli/flag_values.h"
 #include "cli/ingest_config.h"
 #include "cli/lake_flags.h"
 #include "cli/output.h"
@@ -68,6 +68,7 @@ std::string value_of(const Arguments& arguments, std::string_view flag) {
 std::vector<std::string> list_of(const Arguments& arguments, std::string_view flag) {
   std::vector<std::string> items;
   for (auto [given, end] = arguments.equal_range(flag); given != end; ++given) {
+    const auto refusal = [&] { return UsageError(format_text("{} needs a list such as a,b", flag)); };
     std::string item;
     int depth = 0;
     for (const char letter : given->second + ',') {
@@ -77,10 +78,10 @@ std::vector<std::string> list_of(const Arguments& arguments, std::string_view fl
         continue;
       }
       item.erase(item.find_last_not_of(' ') + 1);
-      if (item.empty()) break;
+      if (item.empty()) throw refusal();
       items.push_back(std::exchange(item, {}));
     }
-    if (!item.empty() || items.empty()) throw UsageError(format_text("{} needs a list such as a,b", flag));
+    if (!item.empty()) throw refusal();
   }
   return items;
 }
@@ -115,9 +116,9 @@ PipelineOptions pipeline_options(const Arguments& arguments, const Options& lake
   if (!options.dead_letters.empty() && equals_ignoring_case(ingest::table_text(options.dead_letters), table))
     throw UsageError("--dead-letter needs a table of its own");
   source.destination_id = ingest::destination_id(lake, options.into);
-  if (arguments.contains("--interval")) options.interval = parse_duration("--interval", value_of(arguments, "--interval"));
+  if (arguments.contains("--interval")) options.interval = parse_time("--interval", value_of(arguments, "--interval"));
   if (source.once || source.snapshot_only) options.retry_for = kOnceRetriesFor;
-  if (arguments.contains("--retry-for")) options.retry_for = parse_duration("--retry-for", value_of(arguments, "--retry-for"));
+  if (arguments.contains("--retry-for")) options.retry_for = parse_time("--retry-for", value_of(arguments, "--retry-for"));
   if (arguments.contains("--snapshot-by")) {
     source.period_column = options.periods.emplace(value_of(arguments, "--snapshot-by")).column();
     source.time_columns.push_back(source.period_column);
@@ -155,7 +156,7 @@ std::vector<Pipeline> pipelines_of(const Arguments& arguments, const Options& la
       throw complaint(error);
     }
     size_t& batch_bytes = pipelines.back().options.batch_bytes;
-    const double all = lake.memory_limit ? memory_bytes(*lake.memory_limit) * kBatchShare : 2.0 * batch_bytes;
+    const double all = lake.memory_limit ? parse_size("--memory-limit", *lake.memory_limit) * kBatchShare : 2.0 * batch_bytes;
     batch_bytes = std::min(batch_bytes, static_cast<size_t>(all) / given.size());
   }
   return pipelines;

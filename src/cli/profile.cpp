@@ -76,6 +76,16 @@ std::optional<std::string> environment_variable(const std::string& name) {
   return value != nullptr && *value != '\0' ? std::optional(value) : std::nullopt;
 }
 
+std::vector<SectionItem> read_sections(const std::string& file, std::string_view kind) {
+  std::vector<SectionItem> items;
+  for (const CLI::ConfigItem& item : read_items(file)) {
+    if (item.parents.size() < 2 || item.parents[0] != kind || item.name == "++" || item.name == "--") continue;
+    items.push_back({item.parents[1], {item.parents.begin() + 2, item.parents.end()}, item.inputs});
+    items.back().key.push_back(item.name);
+  }
+  return items;
+}
+
 Profile read_profile(const std::optional<std::string>& file, const std::optional<std::string>& name) {
   const std::optional<std::string> path = file ? file : default_file();
   std::error_code absent;
@@ -85,19 +95,22 @@ Profile read_profile(const std::optional<std::string>& file, const std::optional
   const std::string wanted = name.value_or(std::string(kDefaultProfile));
   Profile profile{.origin = format_text("Profile {} of {}", wanted, *path)};
   std::set<std::string> names;
+  bool has_pipelines = false;
   for (const CLI::ConfigItem& item : read_items(*path)) {
     const bool is_in_profile = item.parents.size() >= 2 && item.parents[0] == "profiles";
     if (is_in_profile) names.insert(item.parents[1]);
     if (item.name == "++" || item.name == "--") continue;  // a section's start and end
     if (is_in_profile) {
       if (item.parents[1] == wanted) add_item(item, profile);
+    } else if (item.parents.size() >= 2 && item.parents[0] == kPipelineSections) {
+      has_pipelines = true;
     } else if (item.fullname() != "format_version") {
       throw UsageError(format_text("{} has {} outside any [profiles.NAME]", *path, item.fullname()));
     } else if (item.inputs != std::vector<std::string>{"1"}) {
       throw UsageError(format_text("{} has a format_version other than 1. Upgrade Lakelet", *path));
     }
   }
-  if ((name || file) && !names.contains(wanted)) {
+  if ((name || (file && !has_pipelines)) && !names.contains(wanted)) {
     throw UsageError(format_text("{} has no profile '{}'. Choose with --profile among: {}", *path, wanted,
                                  names.empty() ? "none" : join({names.begin(), names.end()}, ", ")));
   }

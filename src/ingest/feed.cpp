@@ -91,7 +91,7 @@ void Feed::end_row(RowKind kind, size_t bytes) {
   }
   if (kind != RowKind::kMovedFrom) ++open_.rows;
   open();
-  attempt_.count(bytes + (kSlotBytes * layout_->built.fields.size()), kind != RowKind::kMovedFrom);
+  attempt_.count(bytes + (kSlotBytes * layout_->shape.schema.fields.size()), kind != RowKind::kMovedFrom);
 }
 
 void Feed::truncate() {
@@ -130,8 +130,8 @@ void Feed::gather() {
   if (!rows_ || rows_->batch.rows() == gathered_) return;
   const size_t end = rows_->batch.rows();
   if (options_.periods) {
-    const size_t column = *layout_->built.position_of(options_.periods->column());
-    const Type& type = layout_->built.fields[column].type;
+    const size_t column = *layout_->shape.schema.position_of(options_.periods->column());
+    const Type& type = layout_->shape.schema.fields[column].type;
     const ColumnView times = rows_->batch.column(column).view();
     for (size_t row = gathered_; row < end; ++row)
       open_.period = std::max(open_.period, period_of(scalar_at(times, type, row), type));

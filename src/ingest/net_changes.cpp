@@ -48,7 +48,7 @@ Numbers earlier_rows(const Step& step, const RowBatch& values) {
   Numbers earlier(step.end, kNoRow);
   if (layout.key.empty()) return earlier;
   std::vector<KeyColumn> key;
-  for (const size_t column : layout.key_positions()) key.emplace_back(values.columns[column], layout.built.fields[column]);
+  for (const size_t column : layout.key_positions()) key.emplace_back(values.columns[column], layout.shape.schema.fields[column]);
   std::vector<uint64_t> hashes(step.end + kPrefetchDistance);
   for (const KeyColumn& column : key) {
     for (size_t row = step.begin; row < step.end; ++row) {
@@ -106,7 +106,7 @@ NetChanges::NetChanges(const Step& step, Keep keep) {
   const Numbers earlier = earlier_rows(step, values);
   const Numbers& needed = selections_.emplace_back(needed_rows(step, earlier, keep));
   rows_.rows = needed.size();
-  for (size_t i = 0; i < values.columns.size(); ++i) add(value(i), layout.built.fields[i].type, values.columns[i], needed);
+  for (size_t i = 0; i < values.columns.size(); ++i) add(value(i), layout.shape.schema.fields[i].type, values.columns[i], needed);
 
   std::vector<uint8_t>& is_deleted = flags_.emplace_back(step.end);
   for (const uint32_t row : needed) is_deleted[row] = step.rows->batch.kinds()[row] != RowKind::kUpsert ? 1 : 0;
@@ -153,7 +153,7 @@ void NetChanges::add_unchanged(const Step& step, const RowBatch& values, const N
   Numbers& selection = selections_.emplace_back();
   for (const uint32_t row : needed) selection.push_back(origins[row]);
   for (const size_t column : layout.key_positions())
-    add(origin(column), layout.built.fields[column].type, values.columns[column], selection);
+    add(origin(column), layout.shape.schema.fields[column].type, values.columns[column], selection);
 }
 
 }  // namespace lakelet::ingest

@@ -71,7 +71,7 @@ std::optional<int64_t> Periods::of(const Scalar& value, const Type& type) const 
 }
 
 std::string Periods::sql() const {
-  const std::string time = format_text("make_timestamp(epoch_us(TRY_CAST({} AS TIMESTAMPTZ)))", quoted(column_));
+  const std::string time = format_text("make_timestamp(epoch_us(TRY_CAST({} AS TIMESTAMPTZ)))", identifier(column_));
   return format_text("CASE WHEN year({0}) BETWEEN 1 AND {1} THEN epoch_us(date_trunc('{2}', {0})) // {3} END", time,
                      kLastYear, unit_, kMicrosPerHour);
 }

@@ -1,6 +1,7 @@
 #include "ingest/progress.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "model/format_text.h"
 

@@ -34,9 +34,6 @@ struct Shape {
   std::vector<std::string> key{};
   // A column that the table has and this lacks was dropped or renamed, which is an error. Otherwise it is NULL.
   bool has_every_column = true;
-  // The columns, by position, that get append_string() of a text that SQL casts to their type. A key's text must be the
-  // same whenever its value is.
-  std::vector<size_t> given_as_text{};
   // By name, as text: what the rows so far hold in a column, should the table lack it. Otherwise they hold NULL.
   std::map<std::string, std::string> earlier_values{};
   // Anything short that the source wants back from stored_memo(). It is a property of the table, so it is no secret.

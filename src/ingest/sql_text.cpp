@@ -7,7 +7,7 @@
 
 namespace lakelet::ingest {
 
-std::string quoted(std::string_view name) { return dialect::quote(name, '"'); }
+std::string identifier(std::string_view name) { return dialect::quote(name, '"'); }
 
 std::string literal(std::string_view text) { return dialect::quote(text, '\''); }
 
@@ -23,7 +23,7 @@ std::string type_text(const Type& type) {
       return format_text("MAP({}, {})", type_text(type.children[0].type), type_text(type.children[1].type));
     case TypeKind::kStruct: {
       std::vector<std::string> fields;
-      for (const Field& field : type.children) fields.push_back(quoted(field.name) + " " + type_text(field.type));
+      for (const Field& field : type.children) fields.push_back(identifier(field.name) + " " + type_text(field.type));
       return format_text("STRUCT({})", join(fields, ", "));
     }
     default:
@@ -35,7 +35,7 @@ std::string for_each(const std::vector<std::string>& names, std::string_view pat
   std::string text;
   for (const std::string& name : names) {
     if (!text.empty()) text += separator;
-    for (const char letter : pattern) text += letter == '@' ? quoted(name) : std::string(1, letter);
+    for (const char letter : pattern) text += letter == '@' ? identifier(name) : std::string(1, letter);
   }
   return text;
 }
@@ -50,13 +50,13 @@ std::string table_text(std::string_view name) {
   }
   std::vector<std::string> parts;
   for (const std::string& part : {parsed.catalog, parsed.space, parsed.name}) {
-    if (!part.empty()) parts.push_back(quoted(part));
+    if (!part.empty()) parts.push_back(identifier(part));
   }
   return join(parts, ".");
 }
 
 std::string table_text(std::string_view space, std::string_view table) {
-  return table_text(space) + "." + quoted(table);
+  return table_text(space) + "." + identifier(table);
 }
 
 std::vector<std::optional<std::string>> values_of(Session& session, std::string_view query) {

@@ -11,7 +11,7 @@
 // The pieces of a pipeline's statements. Names and values from a source enter SQL only through these.
 namespace lakelet::ingest {
 
-std::string quoted(std::string_view name);
+std::string identifier(std::string_view name);
 std::string literal(std::string_view text);
 std::string type_text(const Type& type);
 

@@ -13,19 +13,18 @@ namespace lakelet::ingest {
 // A source's shape, and what the pipeline makes of it.
 struct Layout {
   Shape shape{};
-  Schema built{};                  // of the batch: as the shape's, but for the columns that are given as text
   std::vector<size_t> kept{};      // the columns that are not excluded
   std::vector<std::string> key{};  // of --key, or else the source's, or else the table's
 
   std::vector<size_t> key_positions() const {
     std::vector<size_t> positions;
-    for (const std::string& name : key) positions.push_back(*built.position_of(name));
+    for (const std::string& name : key) positions.push_back(*shape.schema.position_of(name));
     return positions;
   }
 };
 
 struct Rows {
-  explicit Rows(std::shared_ptr<const Layout> of) : layout(std::move(of)), batch(layout->built) {}
+  explicit Rows(std::shared_ptr<const Layout> of) : layout(std::move(of)), batch(layout->shape.schema) {}
 
   std::shared_ptr<const Layout> layout;
   ChangeBatch batch;

@@ -78,7 +78,7 @@ Type merged(const Field& stored, const Field& given, const Shape& shape) {
 void add_alterations(const std::string& path, const Type& from, const Type& to, std::vector<std::string>& clauses) {
   if (!from.is_nested() && from != to) clauses.push_back(format_text("ALTER COLUMN {} TYPE {}", path, type_text(to)));
   for (size_t i = 0; i < to.children.size(); ++i) {
-    const std::string child = path + "." + quoted(to.children[i].name);
+    const std::string child = path + "." + identifier(to.children[i].name);
     if (i < from.children.size()) {
       add_alterations(child, from.children[i].type, to.children[i].type, clauses);
     } else {
@@ -89,14 +89,14 @@ void add_alterations(const std::string& path, const Type& from, const Type& to, 
 
 // Where the format cannot widen a column, its values move to a new one.
 void change_type(Session& session, const std::string& table, const Field& field, const Type& type) {
-  const std::string column = quoted(field.name);
+  const std::string column = identifier(field.name);
   std::vector<std::string> clauses;
   add_alterations(column, field.type, type, clauses);
   const auto alter = [&](const std::string& clause) {
     return engine::try_to_alter(session.connection(), format_text("ALTER TABLE {} {}", table, clause));
   };
   if (std::ranges::all_of(clauses, alter)) return;
-  const std::string wider = quoted(field.name + "_widened");
+  const std::string wider = identifier(field.name + "_widened");
   session.execute(format_text("ALTER TABLE {} ADD COLUMN {} {} AFTER {}", table, wider, type_text(type), column));
   session.execute(format_text("UPDATE {} SET {} = {}", table, wider, column));
   session.execute(format_text("ALTER TABLE {} DROP COLUMN {}", table, column));
@@ -104,7 +104,7 @@ void change_type(Session& session, const std::string& table, const Field& field,
 }
 
 void add_column(Session& session, const std::string& table, const Field& field, const Shape& shape) {
-  const std::string column = quoted(field.name);
+  const std::string column = identifier(field.name);
   session.execute(format_text("ALTER TABLE {} ADD COLUMN {} {}", table, column, type_text(storable(field.type))));
   const auto earlier = shape.earlier_values.find(field.name);
   if (earlier == shape.earlier_values.end()) return;
@@ -118,10 +118,10 @@ bool is_history_column(std::string_view name) {
 
 void check_key(const Layout& layout) {
   for (const std::string& name : layout.key) {
-    const std::optional<size_t> column = layout.built.position_of(name);
+    const std::optional<size_t> column = layout.shape.schema.position_of(name);
     if (!column || std::ranges::count(layout.kept, *column) == 0)
       fail(ErrorKind::kInvalid, R"(key column "{}" is excluded or not in the source. Choose another --key)", name);
-    if (layout.built.fields[*column].type.is_nested())
+    if (layout.shape.schema.fields[*column].type.is_nested())
       fail(ErrorKind::kUnsupported, R"(key column "{}" is nested. Choose another --key)", name);
   }
 }
@@ -148,8 +148,7 @@ StoredShape::StoredShape(const TableMetadata& table, const PipelineOptions& opti
 
 std::shared_ptr<const Layout> layout_of(const Shape& shape, const std::string& source_table,
                                         const std::vector<std::string>& stored_key, const PipelineOptions& options) {
-  Layout layout{.shape = shape, .built = shape.schema};
-  for (const size_t column : shape.given_as_text) layout.built.fields.at(column).type = {TypeKind::kString};
+  Layout layout{.shape = shape};
   for (size_t i = 0; i < shape.schema.fields.size(); ++i) {
     const std::string& name = shape.schema.fields[i].name;
     if (options.source.excludes(source_table, name)) continue;
@@ -199,7 +198,7 @@ void create_table(Session& session, const std::string& name, const Layout& layou
   std::vector<std::string> parts;
   for (const size_t column : layout.kept) {
     const Field& field = layout.shape.schema.fields[column];
-    if (!is_unknown(field.type)) parts.push_back(quoted(field.name) + " " + type_text(storable(field.type)));
+    if (!is_unknown(field.type)) parts.push_back(identifier(field.name) + " " + type_text(storable(field.type)));
   }
   std::vector<std::string> key = layout.key;
   if (options.source.keeps_history) {
@@ -208,7 +207,7 @@ void create_table(Session& session, const std::string& name, const Layout& layou
   }
   if (!key.empty()) parts.push_back(format_text("PRIMARY KEY ({})", for_each(key, "@")));
   std::string statement = format_text("CREATE {}TABLE {} ({})", replaces ? "OR REPLACE " : "", name, join(parts, ", "));
-  if (!options.format.empty()) statement += " USING " + quoted(options.format);
+  if (!options.format.empty()) statement += " USING " + identifier(options.format);
   if (!options.partition_by.empty()) statement += format_text(" PARTITIONED BY ({})", join(options.partition_by, ", "));
   std::vector<std::string> properties;
   for (const auto& [property, value] : options.properties) properties.push_back(literal(property) + " = " + literal(value));

@@ -140,19 +140,18 @@ Changes TargetTable::changes_of(const Layout& layout, const NetChanges& net) con
     const Field& given = layout.shape.schema.fields[column];
     const Type& wanted = stored.fields[*stored.position_of(given.name)].type;
     std::string value = "r." + staged;
-    if (layout.built.fields[column].type != given.type) value = format_text("CAST({} AS {})", value, type_text(given.type));
     if (wanted.kind == TypeKind::kString && given.type.is_nested()) value = format_text("to_json({})", value);
     return format_text("CAST({} AS {})", value, type_text(wanted));
   };
   Changes changes{.table = name_, .key = layout.key, .has_deletes = net.has_deletes()};
   std::string values;
   for (const size_t column : layout.kept) {
-    const std::string& name = layout.built.fields[column].name;
+    const std::string& name = layout.shape.schema.fields[column].name;
     if (!stored.position_of(name)) continue;  // it has had only NULLs
     std::string value = value_of(NetChanges::value(column), column);
     if (std::ranges::count(net.stored_columns(), column) > 0)
-      value = format_text("CASE WHEN r.{} THEN o.{} ELSE {} END", NetChanges::is_stored(column), quoted(name), value);
-    values += format_text("{} AS {}, ", value, quoted(name));
+      value = format_text("CASE WHEN r.{} THEN o.{} ELSE {} END", NetChanges::is_stored(column), identifier(name), value);
+    values += format_text("{} AS {}, ", value, identifier(name));
     changes.columns.push_back(name);
   }
   const bool keeps_history = options_.source.keeps_history;
@@ -163,7 +162,7 @@ Changes TargetTable::changes_of(const Layout& layout, const NetChanges& net) con
   std::vector<std::string> conditions;
   for (const size_t column : layout.key_positions()) {
     conditions.push_back(
-        format_text("o.{} = {}", quoted(layout.built.fields[column].name), value_of(NetChanges::origin(column), column)));
+        format_text("o.{} = {}", identifier(layout.shape.schema.fields[column].name), value_of(NetChanges::origin(column), column)));
   }
   if (keeps_history) conditions.push_back(format_text("o.{} IS NULL", kValidTo));
   changes.query += format_text(" LEFT JOIN {} o ON {}", name_, join(conditions, " AND "));
@@ -218,7 +217,7 @@ void TargetTable::tag() {
   if (is_tagged_ || !options_.periods || !stored_.period || session_.in_transaction()) return;
   check();
   session_.execute(format_text("ALTER TABLE {} CREATE OR REPLACE TAG {} AS OF VERSION {}", name_,
-                               quoted(options_.periods->tag(*stored_.period)), static_cast<int64_t>(*state_.version)));
+                               identifier(options_.periods->tag(*stored_.period)), static_cast<int64_t>(*state_.version)));
   is_tagged_ = true;
 }
 

@@ -75,10 +75,10 @@ void TargetTable::apply_staged(const Layout& layout, const std::string& conditio
   Changes changes{.table = name_, .key = layout.key};
   std::string values;
   for (const size_t column : layout.kept) {
-    const std::string& name = layout.built.fields[column].name;
+    const std::string& name = layout.shape.schema.fields[column].name;
     const std::optional<size_t> own = stored.position_of(name);
     if (!own) continue;
-    values += format_text("CAST({0} AS {1}) AS {0}, ", quoted(name), type_text(stored.fields[*own].type));
+    values += format_text("CAST({0} AS {1}) AS {0}, ", identifier(name), type_text(stored.fields[*own].type));
     changes.columns.push_back(name);
   }
   changes.query = format_text("SELECT {}false AS {}, rowid AS {}, {} AS {} FROM temp.{} WHERE {}", values, kIsDeleted,

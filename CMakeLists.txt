@@ -8,7 +8,7 @@ include(cmake/targets.cmake)
 # One static library a folder, each built on those above it.
 lakelet_library(model LINKS Threads::Threads nlohmann_json::nlohmann_json simdjson::simdjson roaring::roaring xxhash)
 lakelet_library(storage LINKS lakelet_model ${CMAKE_DL_LIBS})
-lakelet_library(codec LINKS lakelet_storage Snappy::snappy zstd::libzstd_shared ZLIB::ZLIB
+lakelet_library(codec LINKS lakelet_storage Snappy::snappy zstd::libzstd_shared ZLIB::ZLIB iconv
                 DEFINES LAKELET_VERSION="${PROJECT_VERSION}")
 lakelet_library(format PRECOMPILED JSON LINKS lakelet_codec DEFINES LAKELET_VERSION="${PROJECT_VERSION}")
 lakelet_library(catalog PRECOMPILED JSON LINKS lakelet_format)

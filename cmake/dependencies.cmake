@@ -11,7 +11,7 @@ function(lakelet_import_library name)
 endfunction()
 
 # The AWS SDK's own CMake package needs a C compiler and a dozen others, to name the same three libraries.
-foreach(library aws-cpp-sdk-core aws-cpp-sdk-s3 aws-crt-cpp curl duckdb edit orc pq rdkafka sqlite3 xxhash)
+foreach(library aws-cpp-sdk-core aws-cpp-sdk-s3 aws-crt-cpp curl duckdb edit iconv orc pq rdkafka sqlite3 xxhash)
   lakelet_import_library(${library})
 endforeach()
 # The server's.

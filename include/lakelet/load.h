@@ -14,7 +14,7 @@ namespace lakelet {
 struct LoadOptions {
   WriteOptions write{};
   // How the files are read, by the names of load_settings(), such as {"date_order", "dmy"}. A switch takes "true" or
-  // "false". What is left out is detected.
+  // "false", and several values go on a line each. What is left out is detected.
   std::map<std::string, std::string> settings{};
 };
 

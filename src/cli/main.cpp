@@ -4,6 +4,7 @@
 #include "cli/completion_command.h"
 #include "cli/discover_command.h"
 #include "cli/ingest_command.h"
+#include "cli/load_command.h"
 #include "cli/maintain_command.h"
 #include "cli/serve_command.h"
 #include "cli/sql_command.h"
@@ -11,6 +12,7 @@
 int main(int argc, char** argv) {
   std::vector<lakelet::cli::Command> commands;
   commands.push_back(lakelet::cli::sql_command());
+  commands.push_back(lakelet::cli::load_command());
   commands.push_back(lakelet::cli::discover_command());
   commands.push_back(lakelet::cli::ingest_command());
   commands.push_back(lakelet::cli::maintain_command());

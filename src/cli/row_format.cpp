@@ -141,7 +141,7 @@ std::string summarize(const Effect& effect) {
   add_count(effect.rows_updated, "updated");
   add_count(effect.rows_deleted, "deleted");
   if (!effect.detail.empty()) parts.push_back(effect.detail);
-  const std::set<std::string_view> row_actions{"INSERT", "UPDATE", "DELETE", "MERGE"};
+  const std::set<std::string_view> row_actions{"INSERT", "UPDATE", "DELETE", "MERGE", "COPY", "LOAD"};
   if (parts.empty() && row_actions.contains(effect.action)) parts.emplace_back("0 rows");
   if (effect.version) parts.push_back(format_text("version {}", *effect.version));
 

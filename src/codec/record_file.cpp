@@ -38,13 +38,16 @@ std::unique_ptr<RecordFile> open_orc_file(std::unique_ptr<ObjectReader> source) 
 
 }  // namespace
 
+std::unique_ptr<RecordFile> open_record_file(std::unique_ptr<ObjectReader> source, FileEncoding encoding) {
+  if (source->size() <= kMostHeldBytes) source = std::make_unique<HeldObject>(*source);
+  return encoding == FileEncoding::kOrc ? open_orc_file(std::move(source)) : avro::open_data_file(std::move(source));
+}
+
 std::unique_ptr<RecordFile> open_record_file(ObjectStore& store, const DataFile& file) {
   if (file.encoding == FileEncoding::kParquet) fail(ErrorKind::kInternal, "{} is not ORC or Avro.", file.path);
   std::unique_ptr<ObjectReader> source =
       store.open(file.path, file.size_bytes > 0 ? std::optional(file.size_bytes) : std::nullopt);
-  if (source->size() <= kMostHeldBytes) source = std::make_unique<HeldObject>(*source);
-  std::unique_ptr<RecordFile> opened =
-      file.encoding == FileEncoding::kOrc ? open_orc_file(std::move(source)) : avro::open_data_file(std::move(source));
+  std::unique_ptr<RecordFile> opened = open_record_file(std::move(source), file.encoding);
   // Nothing else reveals an Avro file that was cut between two blocks.
   if (file.row_count && *file.row_count >= 0 && *file.row_count != opened->rows())
     fail(ErrorKind::kCorrupt, "it holds {} rows, and should hold {}", opened->rows(), *file.row_count);

@@ -22,6 +22,8 @@ class RecordFile {
   // Parts can be read at once, and hold the file's rows in order.
   virtual size_t parts() const = 0;
   virtual int64_t rows() const = 0;
+  // Its own fields, with names and types alone. Throws kUnsupported for a type that no table has.
+  virtual Schema schema() const = 0;
   // Whether any of its fields has an id.
   virtual bool has_ids() const = 0;
   // Whether the file stores this top-level field.
@@ -47,5 +49,9 @@ class RecordFile {
 // `file` is not Parquet, and its row count is checked. Here and in the methods, kCorrupt and kUnsupported have a cause
 // that names no file, for the caller to complete. A missing file throws kNotFound.
 std::unique_ptr<RecordFile> open_record_file(ObjectStore& store, const DataFile& file);
+std::unique_ptr<RecordFile> open_record_file(std::unique_ptr<ObjectReader> source, FileEncoding encoding);
+
+// A key of Field::native. ORC's timestamps all have nanoseconds, which such a field refuses rather than drops.
+inline constexpr const char* kRefusesNanos = "lakelet.refuses_nanos";
 
 }  // namespace lakelet

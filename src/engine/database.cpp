@@ -16,6 +16,7 @@
 #include "engine/index/planning.h"
 #include "engine/io/store_file_system.h"
 #include "engine/layout/computed_column.h"
+#include "engine/load/load.h"
 #include "engine/scan/metadata_reader.h"
 #include "engine/scan/scan_function.h"
 #include "engine/settings.h"
@@ -122,6 +123,7 @@ Database::Database(const Options& options)
     register_scan_functions(loader);
     register_sink_function(loader);
     register_row_functions(loader);
+    load::register_load_function(loader);
     register_arrow_function(loader);
     register_position_functions(loader);
     register_computed_columns(loader);

@@ -86,6 +86,7 @@ class AvroFile final : public RecordFile {
 
   size_t parts() const override { return parts_.size(); }
   int64_t rows() const override { return rows_; }
+  lakelet::Schema schema() const override { return {field_of("", schema_.root()).type.children}; }
   bool has_ids() const override { return avro::has_ids(schema_.root()); }
   bool has(const Field& field) const override { return stores(schema_.root(), field); }
 

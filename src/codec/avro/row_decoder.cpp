@@ -235,6 +235,25 @@ Int128 unscaled_of(std::string_view bytes) {
   return value;
 }
 
+Field field_of(const std::string& name, const Node& type) {
+  const Node& value = type.non_null();
+  Field field{.name = name};
+  if (value.kind == Kind::kUnion)
+    fail(ErrorKind::kUnsupported, "it stores \"{}\" as an Avro union of several types", name);
+  if (value.kind == Kind::kNull) return field;
+  if (value.kind != Kind::kRecord && value.kind != Kind::kArray && value.kind != Kind::kMap) {
+    field.type = primitive_type(value).type;
+    if (field.type.kind == TypeKind::kTimestamp && !value.logical_type.starts_with("local-"))
+      field.type.kind = TypeKind::kTimestampTz;
+    return field;
+  }
+  const bool is_map = value.kind == Kind::kMap || (value.logical_type == "map" && value.map_members() != nullptr);
+  field.type.kind = is_map ? TypeKind::kMap : value.kind == Kind::kArray ? TypeKind::kList : TypeKind::kStruct;
+  for (const Member& member : is_map ? *value.map_members() : value.members)
+    field.type.children.push_back(field_of(member.name, *member.type));
+  return field;
+}
+
 bool has_ids(const Node& type) {
   for (const Member& member : type.members) {
     if (member.id || has_ids(*member.type)) return true;

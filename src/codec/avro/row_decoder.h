@@ -12,6 +12,8 @@ namespace lakelet::avro {
 
 // Of a decimal: two's complement, big-endian, of any length.
 Int128 unscaled_of(std::string_view bytes);
+// The field that holds the values of a type. Throws kUnsupported for a union of several.
+Field field_of(const std::string& name, const Node& type);
 // At any depth.
 bool has_ids(const Node& type);
 // Whether `record` stores this field of a table.

@@ -3,6 +3,7 @@
 #include <duckdb/parser/statement/merge_into_statement.hpp>
 
 #include "engine/dialect/suffixes.h"
+#include "engine/load/copy.h"
 #include "engine/write/partial_overwrite.h"
 #include "model/error.h"
 
@@ -79,8 +80,13 @@ class RowStatement {
   }
 
   Outcome copy(duckdb::CopyStatement& copy) {
+    if (auto outcome = explain_ ? std::nullopt : load::copy_from(runner_, name_, copy)) return std::move(*outcome);
     TableWrite write = begin(Operation::kAppend);
-    return run(write, "COPY", [&](duckdb::Binder& binder) { return plan_copy(write, binder, copy); });
+    Outcome outcome = run(write, "COPY", [&](duckdb::Binder& binder) { return plan_copy(write, binder, copy); });
+    if (outcome.effect)
+      outcome.effect->warnings.emplace_back(
+          "Only DuckDB's own reader runs this COPY, and it rounds values that do not fit");
+    return outcome;
   }
 
   Outcome update(duckdb::UpdateStatement& update) {

@@ -18,18 +18,6 @@ namespace {
 constexpr const char* kIncoming = "incoming";
 constexpr const char* kStored = "stored";
 
-bool exists(Workspace& workspace, const TableName& name) {
-  if (!format_of_location_schema(name.space))
-    return name.name.find(dialect::kPathSeparator) != std::string::npos || workspace.find(name);
-  try {
-    workspace.open(name);
-    return true;
-  } catch (const Error& error) {
-    if (error.kind() != ErrorKind::kNotFound) throw;
-    return false;
-  }
-}
-
 Outcome create(QueryRunner& runner, const TableName& name, dialect::Sql query, const WriteOptions& options) {
   refuse_if_read_only(runner.workspace().database(), "CREATE TABLE");
   dialect::CreateTable table{.primary_key = options.key,
@@ -136,10 +124,22 @@ TableName table_to_save(QueryRunner& runner, std::string_view text) {
   return *resolved;
 }
 
+bool table_exists(Workspace& workspace, const TableName& name) {
+  if (!format_of_location_schema(name.space))
+    return name.name.find(dialect::kPathSeparator) != std::string::npos || workspace.find(name);
+  try {
+    workspace.open(name);
+    return true;
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::kNotFound) throw;
+    return false;
+  }
+}
+
 Outcome save(QueryRunner& runner, const TableName& name, const dialect::Sql& query, const WriteOptions& options) {
   const ApplicationScope application(runner.context(), options.application);
   const bool upserts = options.mode == SaveMode::kUpsert;
-  if (!exists(runner.workspace(), name)) {
+  if (!table_exists(runner.workspace(), name)) {
     if (!upserts) return create(runner, name, query, options);
     if (options.key.empty())
       fail(ErrorKind::kInvalid, "An upsert into the new table {} needs a key. Name its columns", name.to_string());

@@ -11,6 +11,8 @@ namespace lakelet::engine {
 // The table that `text` spells, which need not exist.
 TableName table_to_save(QueryRunner& runner, std::string_view text);
 
+bool table_exists(Workspace& workspace, const TableName& name);
+
 // Appends, overwrites or upserts the query's rows, by their columns' names, and creates the table if there is none.
 Outcome save(QueryRunner& runner, const TableName& name, const dialect::Sql& query, const WriteOptions& options);
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <charconv>
 
+#include "codec/record_file.h"
 #include "model/calendar.h"
 #include "model/error.h"
 
@@ -69,6 +70,24 @@ bool has_ids(const orc::Type& type) {
     if (id_of(*type.getSubtype(i)) || has_ids(*type.getSubtype(i))) return true;
   }
   return false;
+}
+
+Field field_of(const std::string& name, const orc::Type& type) {
+  Field field{.name = name};
+  const orc::TypeKind kind = type.getKind();
+  if (kind != orc::STRUCT && kind != orc::LIST && kind != orc::MAP) {
+    field.type = primitive_type(type, field);
+    if (kind == orc::BYTE || kind == orc::SHORT)
+      field.type.kind = kind == orc::BYTE ? TypeKind::kInt8 : TypeKind::kInt16;
+    if (kind == orc::TIMESTAMP_INSTANT && !field.type.is_in_nanoseconds()) field.type.kind = TypeKind::kTimestampTz;
+    return field;
+  }
+  field.type.kind = kind == orc::STRUCT ? TypeKind::kStruct : kind == orc::LIST ? TypeKind::kList : TypeKind::kMap;
+  for (uint64_t i = 0; i < type.getSubtypeCount(); ++i) {
+    const char* part = kind == orc::LIST ? "element" : i == 0 ? "key" : "value";
+    field.type.children.push_back(field_of(kind == orc::STRUCT ? type.getFieldName(i) : part, *type.getSubtype(i)));
+  }
+  return field;
 }
 
 std::vector<StoredField> fields_of(const orc::Type& record) {
@@ -176,8 +195,11 @@ const void* Column::primitive_values(const orc::ColumnVectorBatch& vector, size_
     const int64_t* seconds = times->data.data();
     const int64_t* nanos = times->nanoseconds.data();
     const bool keeps_nanos = field_->type.is_in_nanoseconds();
+    const Field* exact = field_->native.contains(kRefusesNanos) ? field_ : nullptr;
     return fill_numbers(vector, rows, [=](size_t row) {
       if (keeps_nanos) return Int128{seconds[row]} * kNanosPerSecond + nanos[row];
+      if (exact != nullptr && nanos[row] % (kNanosPerSecond / kMicrosPerSecond) != 0)
+        fail(ErrorKind::kInvalid, "\"{}\" has nanoseconds. Load it as TIMESTAMP_NS, or allow rounding", exact->name);
       return Int128{seconds[row]} * kMicrosPerSecond + floor_div(nanos[row], kNanosPerSecond / kMicrosPerSecond);
     });
   }

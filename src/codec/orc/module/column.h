@@ -16,6 +16,8 @@
 namespace lakelet::orc_file {
 
 bool has_ids(const orc::Type& type);
+// The field that holds the values of a type.
+Field field_of(const std::string& name, const orc::Type& type);
 std::vector<StoredField> fields_of(const orc::Type& record);
 
 // The library's vectors, by column id.

@@ -150,6 +150,7 @@ class OrcFile final : public RecordFile {
 
   size_t parts() const override { return stripes_.size(); }
   int64_t rows() const override { return rows_; }
+  Schema schema() const override { return {field_of("", reader_->getType()).type.children}; }
   bool has_ids() const override { return has_ids_; }
   bool has(const Field& field) const override { return find_stored(fields_, field, has_ids_).has_value(); }
 

@@ -29,10 +29,12 @@ class GroupFiles {
   virtual bool is_reserved(const FileSlice& /*slice*/) { return false; }
 
   // Keeps the sequence numbers of the commit's writers apart.
-  int32_t new_writer_number() { return writers_++; }
+  int64_t new_writer_number() { return writers_++; }
+  // Where several processes write for the commit, each takes a range of its own.
+  void number_writers_from(int64_t first) { writers_ = first; }
 
  private:
-  std::atomic<int32_t> writers_ = 0;
+  std::atomic<int64_t> writers_ = 0;
 };
 
 }  // namespace lakelet

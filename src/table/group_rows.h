@@ -62,7 +62,7 @@ class GroupRows {
 
   std::once_flag has_commit_time_;
   std::string commit_time_;
-  int32_t writer_number_ = 0;
+  int64_t writer_number_ = 0;
   std::atomic<int64_t> numbered_rows_ = 0;
 };
 

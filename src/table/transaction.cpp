@@ -389,7 +389,7 @@ void Transaction::set_application_position(const std::string& id, int64_t positi
 
 Change Transaction::hand_over() {
   Change change = state_->to_change();
-  if (state_->last_step) state_->last_step(change);
+  // The last step is left to the process that commits, which has the whole change.
   state_->keep_files_of(change);
   state_->has_ended = true;
   return change;

@@ -97,6 +97,10 @@ class Vacuum {
 
     // No commit depends on an index, so these need no announcement.
     files = dead_indexes(log_.location(), *snapshot, listed, report_.files, cutoff_);
+    const std::string jobs = child_of(log_.location(), kJobsFolder);
+    std::ranges::copy_if(listed, std::back_inserter(files), [&](const ObjectInfo& file) {
+      return !options_.spares_orphans && file.modified < cutoff_ && relative_to(jobs, file.path);
+    });
     if (options_.dry_run) {
       report_.files.insert(report_.files.end(), files.begin(), files.end());
     } else {

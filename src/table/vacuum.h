@@ -18,6 +18,9 @@ PublishResult edit_history(const Services& services, const std::shared_ptr<Table
                            const std::string& user, history::Edit edit,
                            const std::function<void()>& check_cancelled = {});
 
+// Where running distributed jobs keep files, in their table. A vacuum takes what a driver that died left there.
+inline constexpr std::string_view kJobsFolder = "_lakelet/jobs";
+
 inline constexpr std::chrono::days kShortestSafeRetention{7};
 
 // A vacuum deletes for at most this long after it announced itself, and then announces itself again. So one that never

@@ -16,14 +16,14 @@ namespace {
 
 std::string count_of_files(size_t count) { return format_text("{} file{}", count, count == 1 ? "" : "s"); }
 
-std::string describe(const RewriteResult& result, bool purges) {
+}  // namespace
+
+std::string to_string(const RewriteResult& result, bool purges) {
   if (result.files_read == 0 && result.files_left == 0) return purges ? "nothing to purge" : "nothing to compact";
   std::string rewritten = format_text("{} rewritten as {}", count_of_files(result.files_read), result.files_written);
   if (result.files_left == 0) return rewritten;
   return format_text("{}; {} left, which other writers kept changing", rewritten, count_of_files(result.files_left));
 }
-
-}  // namespace
 
 Outcome restore_table(QueryRunner& runner, const TableName& name, const dialect::Restore& restore) {
   Workspace& workspace = runner.workspace();
@@ -61,7 +61,7 @@ Outcome optimize_table(QueryRunner& runner, const TableName& name, const dialect
     if (after != before) result.version = after;
     workspace.end_transaction();
   }
-  Outcome outcome = done(action, label, describe(result, purges));
+  Outcome outcome = done(action, label, to_string(result, purges));
   if (result.version) outcome.effect->version = static_cast<int64_t>(*result.version);
   if (purges) record_purge(housekeeper_of(runner, *workspace.open(name)));
   if (result.version) outcome.effect->warnings = refresh_faces(runner, name);

@@ -30,6 +30,9 @@ struct RewriteResult {
   std::optional<Version> version{};  // of the last commit
 };
 
+// In words, for the statement's effect.
+std::string to_string(const RewriteResult& result, bool purges);
+
 // Plans on the table's latest version, and commits group by group, so what it finished stays if it throws. It ends the
 // workspace's transaction, which must have no edits.
 RewriteResult rewrite_files(QueryRunner& runner, std::shared_ptr<TableLog> log, std::string label,

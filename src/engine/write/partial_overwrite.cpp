@@ -19,16 +19,6 @@ using duckdb::ExpressionType;
 
 constexpr const char* kModeProperty = "partitionOverwriteMode";
 
-bool is_dynamic(QueryRunner& runner, const TableMetadata& table) {
-  duckdb::Value setting;
-  runner.context().TryGetCurrentSetting(kOverwriteModeSetting, setting);
-  const auto own = table.properties.find(kModeProperty);
-  const std::string mode = to_lower(own != table.properties.end() ? own->second : setting.ToString());
-  if (mode != "static" && mode != "dynamic")
-    fail(ErrorKind::kInvalid, "The partition overwrite mode is '{}'. Set it to static or dynamic", mode);
-  return mode == "dynamic" && !table.current_spec().fields.empty();
-}
-
 const Field& partition_column(const TableMetadata& table, const std::string& name) {
   const Field& field = table.schema.fields[column_position(table.schema, name)];
   if (std::ranges::any_of(table.current_spec().fields, [&](const PartitionField& part) {
@@ -173,12 +163,22 @@ class PartialOverwrite {
 
 }  // namespace
 
+bool overwrites_by_partition(QueryRunner& runner, const TableMetadata& table) {
+  duckdb::Value setting;
+  runner.context().TryGetCurrentSetting(kOverwriteModeSetting, setting);
+  const auto own = table.properties.find(kModeProperty);
+  const std::string mode = to_lower(own != table.properties.end() ? own->second : setting.ToString());
+  if (mode != "static" && mode != "dynamic")
+    fail(ErrorKind::kInvalid, "The partition overwrite mode is '{}'. Set it to static or dynamic", mode);
+  return mode == "dynamic" && !table.current_spec().fields.empty();
+}
+
 std::optional<Outcome> insert_into_part(QueryRunner& runner, const TableName& name, duckdb::InsertStatement& insert,
                                         const dialect::Passthrough& forms, const std::optional<Explain>& explain) {
   if (!forms.overwrite && !forms.replace_where && forms.partition.empty()) return std::nullopt;
   const std::shared_ptr<Transaction> transaction = runner.workspace().open(name);
   const std::shared_ptr<const TableMetadata> table = transaction->view()->metadata();
-  const bool is_by_partition = forms.overwrite && is_dynamic(runner, *table);
+  const bool is_by_partition = forms.overwrite && overwrites_by_partition(runner, *table);
   if (!is_by_partition && !forms.replace_where && forms.partition.empty()) return std::nullopt;
   const std::string failure = "Cannot write table " + transaction->label();
 

@@ -13,6 +13,7 @@
 #include "format/hudi/timeline/changes.h"
 #include "format/hudi/upkeep/upkeep.h"
 #include "format/hudi/write/committer.h"
+#include "format/hudi/write/instant_writer.h"
 #include "model/file_groups.h"
 
 namespace lakelet::hudi {
@@ -69,6 +70,10 @@ class HudiLog final : public TableLog {
   std::unique_ptr<Committer> begin(const SnapshotPtr& base, const std::string& user) override {
     return begin_write(table_, base ? HudiSnapshotPtr(base, &as_hudi(folder_, *base)) : nullptr,
                        {.user = user, .tidy = [table = table_] { archive_if_due(*table); }});
+  }
+
+  std::unique_ptr<Committer> join(const SnapshotPtr& base, const std::string& shared) override {
+    return join_write(table_, base ? &as_hudi(folder_, *base) : nullptr, shared);
   }
 
   std::unique_ptr<RetainedFiles> retained_files(const Snapshot& /*newest*/, Timestamp cutoff) override {

@@ -110,12 +110,13 @@ class HudiGroups final : public FileGroups {
   }
 
   bool learns_from(std::span<const FileSlice> slices) const override {
-    return refusal_.empty() && !slices.empty() && (has_doubtful_form_ || hides_buckets(slices));
+    return !is_taught_ && refusal_.empty() && !slices.empty() && (has_doubtful_form_ || hides_buckets(slices));
   }
 
   std::shared_ptr<const FileGroups> taught_by(std::span<const FileSlice> slices,
                                               std::span<const StoredKey> keys) const override {
     auto taught = std::make_shared<HudiGroups>(*this);
+    taught->is_taught_ = true;
     const auto fits = [&](const StoredKey& stored) { return taught->keys_.has_form_of(stored.key); };
     if (keys_.fields.size() == 1 && !keys.empty() && std::ranges::none_of(keys, fits))
       taught->keys_.names_fields = false;
@@ -143,7 +144,7 @@ class HudiGroups final : public FileGroups {
 
   // Spark takes the index from each job's options, and stores nothing of it.
   bool hides_buckets(std::span<const FileSlice> slices) const {
-    return !rules_.has_buckets && !rules_.key.empty() && are_named_as_buckets(slices);
+    return !is_taught_ && !rules_.has_buckets && !rules_.key.empty() && are_named_as_buckets(slices);
   }
 
   void read_keys() {
@@ -226,6 +227,7 @@ class HudiGroups final : public FileGroups {
   GroupRules rules_;
   RecordKeys keys_;
   bool has_doubtful_form_ = false;
+  bool is_taught_ = false;
   std::optional<Buckets> buckets_;
   std::string refusal_;
 };

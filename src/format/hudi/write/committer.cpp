@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <mutex>
 
-#include "format/group_files.h"
 #include "format/hudi/metadata/avro_schema.h"
 #include "format/hudi/metadata/definition.h"
 #include "format/hudi/metadata/java_properties.h"
@@ -11,7 +10,7 @@
 #include "format/hudi/write/creation.h"
 #include "format/hudi/write/group_checks.h"
 #include "format/hudi/write/heartbeat.h"
-#include "format/hudi/write/instant_files.h"
+#include "format/hudi/write/instant_writer.h"
 #include "format/hudi/write/provenance.h"
 #include "format/hudi/write/renewal.h"
 #include "format/hudi/write/rollback.h"
@@ -80,10 +79,10 @@ void check_time_units(const TableFolder& folder, const TableMetadata& table, con
   }
 }
 
-class HudiCommitter final : public Committer, public GroupFiles {
+class HudiCommitter final : public InstantWriter {
  public:
   HudiCommitter(TablePtr table, HudiSnapshotPtr base, WriteOptions options)
-      : table_(std::move(table)), folder_(table_->folder()), base_(std::move(base)), options_(std::move(options)) {}
+      : InstantWriter(std::move(table)), base_(std::move(base)), options_(std::move(options)) {}
 
   ~HudiCommitter() override {
     // The request may yet land, so nobody should hurry to roll it back.
@@ -97,33 +96,20 @@ class HudiCommitter final : public Committer, public GroupFiles {
                          operation == Operation::kOptimize || operation == Operation::kReorganize;
   }
 
-  GroupFiles* group_files() override { return this; }
-
-  std::string new_file_path(const TableMetadata& /*table*/, const Partition& /*partition*/, FileRole role) override {
-    if (role != FileRole::kStaged)
-      folder_.refuse(ErrorKind::kInternal, "a file outside its file groups was asked for.");
-    return child_of(folder_.location,
-                    format_text("_lakelet/staged/{}.rows", folder_.services.environment->random_uuid()));
-  }
-
   std::string commit_time() override {
     files();
     return time_;
   }
 
-  std::string new_group(std::optional<int32_t> bucket) override {
-    const std::string uuid = folder_.services.environment->random_uuid();
-    return bucket ? format_text("{:08}{}-0", *bucket, uuid.substr(8)) : uuid + "-0";
+  std::string share() override {
+    is_shared_ = true;
+    return commit_time();
   }
-
-  std::string new_base_path(const std::string& folder, const std::string& group, bool group_exists) override {
-    return files().new_base_path(folder, group, group_exists);
-  }
-  std::string new_log_path(const FileSlice& slice) override { return files().new_log_path(slice); }
-  bool is_reserved(const FileSlice& slice) override { return files().is_reserved(slice); }
 
   PublishResult publish(const SnapshotPtr& parent, const Change& change) override {
     const std::scoped_lock lock(mutex_);
+    // Readers list folders, so what a worker's failed attempt wrote must go as well.
+    if (is_shared_ && files_) files_->adopt_marked_files();
     std::optional<Attempt> attempt = parent ? prepare(as_hudi(folder_, *parent), change) : prepare_creation(change);
     if (!attempt) return {PublishOutcome::kLost};
     attempt->locked->confirm_lock();
@@ -157,6 +143,7 @@ class HudiCommitter final : public Committer, public GroupFiles {
     const std::scoped_lock lock(mutex_);
     kept_lock_.take();
     if (!files_ || attempt_) return;
+    if (is_shared_) files_->adopt_marked_files();
     files_->remove_files();
     if (options_.service && was_rolled_back(list_timeline(folder_, config_))) {
       // The markers, the heartbeat and the instant may be another run's by now.
@@ -188,7 +175,7 @@ class HudiCommitter final : public Committer, public GroupFiles {
     std::optional<Properties> config{};
   };
 
-  InstantFiles& files() {
+  InstantFiles& files() override {
     const std::scoped_lock lock(mutex_);
     if (files_) return *files_;
     kept_lock_.take();
@@ -400,13 +387,12 @@ class HudiCommitter final : public Committer, public GroupFiles {
     return {PublishOutcome::kCommitted, version_of(time_)};
   }
 
-  TablePtr table_;
-  const TableFolder& folder_;
   HudiSnapshotPtr base_;
   WriteOptions options_;
 
   std::mutex mutex_;
   bool expects_replacing_ = false;
+  bool is_shared_ = false;
   // These are set once the write is announced.
   std::string time_;
   std::string claimed_after_;  // of a service: the newest instant when it took up its plan

@@ -53,6 +53,17 @@ std::string InstantFiles::mark(const std::string& partition, const std::string& 
   return *paths_.insert(folder_.path_in(partition, name)).first;
 }
 
+void InstantFiles::adopt_marked_files() {
+  const std::string markers = folder_.meta_path(".temp/" + time_);
+  const std::vector<ObjectInfo> listed = folder_.store().list(markers, {.recursive = true});
+  const std::scoped_lock lock(mutex_);
+  for (const ObjectInfo& marker : listed) {
+    const std::string_view name = relative_to(markers, marker.path).value_or("");
+    if (const size_t end = name.rfind(".marker."); end != std::string_view::npos)
+      paths_.insert(child_of(folder_.location, name.substr(0, end)));
+  }
+}
+
 std::set<std::string> InstantFiles::paths() const {
   const std::scoped_lock lock(mutex_);
   return paths_;

@@ -13,15 +13,18 @@ namespace lakelet::hudi {
 class InstantFiles {
  public:
   // `state` is the table's when the instant was requested, and nullptr for a new table. The runs of one plan share
-  // its time, and `run` keeps their files apart.
-  InstantFiles(const TableFolder& folder, TableStatePtr state, std::string time, int32_t run = 0)
-      : folder_(folder), state_(std::move(state)), time_(std::move(time)), run_(run) {}
+  // its time, and `run` keeps their files apart. A log's name has no room for that, but only for the file's number.
+  InstantFiles(const TableFolder& folder, TableStatePtr state, std::string time, int32_t run = 0,
+               int32_t first_number = 0)
+      : folder_(folder), state_(std::move(state)), time_(std::move(time)), run_(run), files_named_(first_number) {}
 
   std::string new_base_path(const std::string& partition, const std::string& group, bool group_exists);
   // A new table's logs are named as from table version 8, which for an instant's own groups comes to the same.
   std::string new_log_path(const FileSlice& slice);
   bool is_reserved(const FileSlice& slice) const { return plan_for(slice) != nullptr; }
 
+  // Counts the files that other processes have marked for the instant as its own.
+  void adopt_marked_files();
   std::set<std::string> paths() const;
   // Deletes the files that the edits do not name, and makes their folders partitions.
   void keep_only(const GroupEdits& edits);
@@ -39,7 +42,7 @@ class InstantFiles {
   int32_t run_;
   mutable std::mutex mutex_;
   std::set<std::string> paths_;
-  int64_t files_named_ = 0;
+  int64_t files_named_;
 };
 
 }  // namespace lakelet::hudi

@@ -64,6 +64,7 @@ MINIO = ("minio-server==2025.01.20.14.49.07",)
 POSTGRESQL = ("postgresql==18.6",)
 ZSH = ("zsh==5.9",)
 KAFKA_CLIENT = ("confluent-kafka==2.16.1",)
+RAY = ("ray[data]==2.61.0",)
 MOTO = ("moto[glue]==5.2.7",)
 
 JAVA = ("openjdk==17.0.18",)

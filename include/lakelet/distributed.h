@@ -48,11 +48,11 @@ struct ScanRequest {
   std::string filter{};                // a condition in SQL; may be empty
 };
 
-// One snapshot of a table, with the schema that it had then. Not thread-safe.
+// One snapshot of a table, with the schema that it had then. The session outlives it, and is outside BEGIN.
 class Scan {
  public:
   // `table` is a name as SQL spells it, or a location.
-  Scan(const Lake& lake, std::string_view table, const AsOf& as_of = {});
+  Scan(Session& session, std::string_view table, const AsOf& as_of = {});
   ~Scan();
 
   // Negative for a table that has no version yet.
@@ -63,18 +63,18 @@ class Scan {
   Task empty_task(const ScanRequest& request = {});
 
  private:
-  Session session_;
   std::unique_ptr<engine::distributed::ScanPlanner> planner_;
 };
 
-// One commit to one table. Destroying it uncommitted deletes what its workers wrote. Not thread-safe.
+// One commit to one table. It is the session's transaction, so the session outlives it and runs nothing else meanwhile.
+// Destroying it uncommitted deletes what its workers wrote.
 class Job {
  public:
   // As Session::write. Only the schema of `columns` is read; workers give the rows to write_part().
-  Job(const Lake& lake, std::string_view table, ArrowSource columns, const WriteOptions& options = {},
+  Job(Session& session, std::string_view table, ArrowSource columns, const WriteOptions& options = {},
       const TaskSizes& sizes = {});
   // For an OPTIMIZE statement, whose work is all in tasks().
-  Job(const Lake& lake, std::string_view optimize, const TaskSizes& sizes = {});
+  Job(Session& session, std::string_view optimize, const TaskSizes& sizes = {});
   ~Job();
 
   // What write_part() needs.
@@ -89,11 +89,10 @@ class Job {
   Effect commit();
 
  private:
-  Session session_;
   std::unique_ptr<engine::distributed::Driver> driver_;
 };
 
-// The workers' side. The session is outside BEGIN, and has its default settings.
+// The workers' side. The session is outside BEGIN. It is set to the driver's time zone.
 
 // Gives the rows of a task of Scan::plan().
 Result read_task(Session& session, std::string_view task);

@@ -8,6 +8,8 @@ The module is also a DB-API 2.0 driver. pyarrow, pandas and Polars are imported 
 """
 
 import atexit
+import importlib
+from types import ModuleType
 
 from lakelet import _native
 from lakelet._cursor import Cursor
@@ -66,3 +68,9 @@ __all__ = [
 ]  # fmt: skip
 
 atexit.register(_native.stop_other_threads)
+
+
+def __getattr__(name: str) -> ModuleType:
+    if name not in ("distributed", "ray"):
+        raise AttributeError(f"module 'lakelet' has no attribute {name!r}")
+    return importlib.import_module(f"lakelet.{name}")

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from typing import Literal
+from typing import Literal, TypedDict
 
 from lakelet import _native
 from lakelet._errors import InvalidError
@@ -33,6 +33,19 @@ def application_of(application_id: str | None, version: int | None) -> tuple[str
     return application_id, version.__index__()
 
 
+class WriteArguments(TypedDict, total=False):
+    """Those of Lake.write()."""
+
+    mode: Mode
+    format: str | None
+    key: Names | None
+    partition_by: Names | None
+    properties: Mapping[str, object] | None
+    merge_schema: bool
+    application_id: str | None
+    application_version: int | None
+
+
 def write_options(
     mode: Mode = "append",
     format: str | None = None,
@@ -55,6 +68,16 @@ def write_options(
     if application := application_of(application_id, application_version):
         options.set_application(*application)
     return options
+
+
+def optimize_statement(table: str, where: str | None, zorder_by: Names | None, full: bool) -> str:
+    """`table` is in SQL already."""
+    statement = f"OPTIMIZE {table}{' FULL' if full else ''}"
+    if where is not None:
+        statement += f" WHERE {where}\n"
+    if columns := names_of(zorder_by):
+        statement += f" ZORDER BY ({', '.join(map(quoted_name, columns))})"
+    return statement
 
 
 def quoted_name(name: str) -> str:

@@ -94,12 +94,7 @@ class Table:
             zorder_by: Columns to order the rows by.
             full: Rewrites the files that are in order already too.
         """
-        statement = f"OPTIMIZE {self._sql_name}{' FULL' if full else ''}"
-        if where is not None:
-            statement += f" WHERE {where}\n"
-        if columns := _options.names_of(zorder_by):
-            statement += f" ZORDER BY ({', '.join(map(_options.quoted_name, columns))})"
-        return self._effect_of(statement)
+        return self._effect_of(_options.optimize_statement(self._sql_name, where, zorder_by, full))
 
     def vacuum(self, *, retain_hours: float | None = None, dry_run: bool = False, force: bool = False) -> Result:
         """Deletes the files that no version within the retention needs, which ends time travel to older ones.

@@ -6,9 +6,22 @@
 #include "table/best_effort.h"
 
 namespace lakelet::distributed {
+namespace {
 
-Scan::Scan(const Lake& lake, std::string_view table, const AsOf& as_of)
-    : session_(lake.connect()), planner_(engine::distributed::pin_scan(session_.connection(), table, as_of)) {}
+void begin_job(Session& session, const std::function<void()>& start) {
+  session.execute("BEGIN");
+  try {
+    start();
+  } catch (...) {
+    if (session.in_transaction()) best_effort([&] { session.execute("ROLLBACK"); });
+    throw;
+  }
+}
+
+}  // namespace
+
+Scan::Scan(Session& session, std::string_view table, const AsOf& as_of)
+    : planner_(engine::distributed::pin_scan(session.connection(), table, as_of)) {}
 Scan::~Scan() = default;
 
 int64_t Scan::version() const { return planner_->version(); }
@@ -19,20 +32,19 @@ std::vector<Task> Scan::plan(const ScanRequest& request, const TaskSizes& sizes)
 
 Task Scan::empty_task(const ScanRequest& request) { return planner_->empty_task(request); }
 
-Job::Job(const Lake& lake, std::string_view table, ArrowSource columns, const WriteOptions& options,
-         const TaskSizes& sizes)
-    : session_(lake.connect()) {
-  session_.execute("BEGIN");
-  // A write of no rows creates the table, evolves its schema and takes the application's version, as any other would.
-  WriteOptions opening = options;
-  opening.mode = SaveMode::kAppend;
-  const Effect opened = session_.write(table, engine::distributed::without_rows(std::move(columns)), opening);
-  driver_ = engine::distributed::drive_write(session_.connection(), table, opened, options, sizes);
+Job::Job(Session& session, std::string_view table, ArrowSource columns, const WriteOptions& options,
+         const TaskSizes& sizes) {
+  begin_job(session, [&] {
+    // A write of no rows creates the table, evolves its schema and looks for the application's version.
+    WriteOptions opening = options;
+    opening.mode = SaveMode::kAppend;
+    const Effect opened = session.write(table, engine::distributed::without_rows(std::move(columns)), opening);
+    driver_ = engine::distributed::drive_write(session.connection(), table, opened, options, sizes);
+  });
 }
 
-Job::Job(const Lake& lake, std::string_view optimize, const TaskSizes& sizes) : session_(lake.connect()) {
-  session_.execute("BEGIN");
-  driver_ = engine::distributed::drive_optimize(session_.connection(), optimize, sizes);
+Job::Job(Session& session, std::string_view optimize, const TaskSizes& sizes) {
+  begin_job(session, [&] { driver_ = engine::distributed::drive_optimize(session.connection(), optimize, sizes); });
 }
 
 Job::~Job() = default;

@@ -11,6 +11,7 @@ from support.command import Lakelet
 from support.kafka import running_kafka
 from support.minio import running_minio
 from support.postgresql import running_postgresql
+from support.ray_cluster import ray_packages, running_ray_driver
 from support.server import Server
 from support.spark import running_spark35
 from tools.build import build, build_folder, executable
@@ -109,6 +110,15 @@ def kafka():
 def postgresql():
     with running_postgresql() as server:
         yield server
+
+
+@pytest.fixture(scope="session")
+def ray_driver(package_path, uncaptured):
+    """The process that runs the tests which are `@on_cluster`."""
+    with uncaptured():
+        ray_packages()
+    with running_ray_driver(package_path) as driver:
+        yield driver
 
 
 @pytest.fixture(scope="session")

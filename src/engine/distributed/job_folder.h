@@ -10,8 +10,9 @@
 namespace lakelet::engine::distributed {
 
 // A job's own place in its table, `_lakelet/jobs/<id>/`. It holds staged rows, the list of each attempt's files, and a
-// mark for as long as the driver takes reports. An attempt leaves its list and then looks for the mark, while the driver
-// removes the mark and then reads the lists. So one of the two deletes the files of an attempt that is not committed.
+// mark for as long as the driver takes reports. An attempt leaves its list and then looks for the mark, while the
+// driver removes the mark and then reads the lists. So one of the two deletes the files of an attempt that is not
+// committed.
 class JobFolder {
  public:
   JobFolder(std::shared_ptr<ObjectStore> store, const TablePin& pin);

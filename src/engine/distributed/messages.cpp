@@ -165,11 +165,13 @@ class Wire {
   }
 
   void carry(TablePin& v) {
-    (*this)(v.id, v.name.catalog, v.name.space, v.name.name, v.label, v.location, v.format, v.version, v.table,
-            v.filter);
+    (*this)(v.id, v.time_zone, v.name.catalog, v.name.space, v.name.name, v.label, v.location, v.format, v.version,
+            v.table, v.filter);
   }
   void carry(ScanTask& v) { (*this)(v.pin, v.columns, v.filter, v.files); }
-  void carry(JobDescription& v) { (*this)(v.pin, v.shared, v.mode, v.changes_metadata, v.routes, v.meets_stored_rows); }
+  void carry(JobDescription& v) {
+    (*this)(v.pin, v.shared, v.mode, v.changes_metadata, v.key, v.routes, v.meets_stored_rows);
+  }
   void carry(RewriteGroup& v) { (*this)(v.files, v.order.curve, v.order.keys); }
   void carry(JobTask& v) { (*this)(v.job, v.number, v.groups, v.where, v.columns, v.staged, v.stored); }
   void carry(StagedRows& v) { (*this)(v.columns, v.files, v.holders, v.links); }

@@ -15,7 +15,8 @@
 namespace lakelet::engine::distributed {
 
 struct TablePin {
-  std::string id{};  // of the plan or the job
+  std::string id{};         // of the plan or the job
+  std::string time_zone{};  // the driver's, on which filters and casts depend
   TableName name{};
   std::string label{};
   std::string location{};
@@ -37,7 +38,8 @@ struct JobDescription {
   std::string shared{};  // Committer::share()
   SaveMode mode = SaveMode::kAppend;
   bool changes_metadata = false;
-  // Where the table has a key, parts only set their rows aside, and all the rows of one key take the same route.
+  // The table's, or else an upsert's. With one, parts only set their rows aside, and all those of a key take one route.
+  std::vector<FieldId> key{};
   int64_t routes = 0;
   bool meets_stored_rows = false;
 };
@@ -56,7 +58,7 @@ struct JobTask {
 // The rows that a part has set aside. Stored files go by key_of, here and below.
 struct StagedRows {
   std::vector<FieldId> columns{};
-  std::vector<FileSlice> files{};  // each with its route as its partition
+  std::vector<FileSlice> files{};                          // each with its route as its partition
   std::vector<std::pair<std::string, int64_t>> holders{};  // stored files that have some of the keys, and their routes
   std::vector<std::pair<int64_t, int64_t>> links{};        // routes whose files share a key, as other engines allow
 };

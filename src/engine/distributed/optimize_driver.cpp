@@ -42,9 +42,9 @@ class OptimizeDriver final : public JobDriver {
 
   void choose_groups(QueryRunner& runner, const dialect::Optimize& optimize) {
     const TableMetadata& table = job.pin.table;
-    std::vector<FileSlice> files = optimize.where
-                                       ? files_that_might_match(runner, *transaction, job.pin.name.name, *optimize.where)
-                                       : transaction->base()->files({}).files;
+    std::vector<FileSlice> files =
+        optimize.where ? files_that_might_match(runner, *transaction, job.pin.name.name, *optimize.where)
+                       : transaction->base()->files({}).files;
     if (optimize.where) where_ = optimize.where->text;
     if (TableServices* services = transaction->log()->table_services())
       files = services->without_planned(std::move(files));
@@ -54,7 +54,8 @@ class OptimizeDriver final : public JobDriver {
       Task all;
       count_files(files, all);
       const int64_t share = all.size_bytes / static_cast<int64_t>(std::clamp<size_t>(sizes_.tasks, 1, INT32_MAX));
-      const int64_t least = std::min(table.layout.target_file_bytes, INT64_MAX / kFewestFilesOfGroup) * kFewestFilesOfGroup;
+      const int64_t least =
+          std::min(table.layout.target_file_bytes, INT64_MAX / kFewestFilesOfGroup) * kFewestFilesOfGroup;
       choice.group_bytes = std::min(group_bytes_of(table, choice), std::max(share, least));
     }
     const SortedRuns runs(*runner.workspace().database().services().store, job.pin.location, table);
@@ -81,7 +82,8 @@ class OptimizeDriver final : public JobDriver {
       for (const FileSlice& file : report.added) rewrite.written.push_back(key_of(file));
     }
     describe();
-    transaction->set_rescue("tasks", [this](Change& change, const SnapshotPtr& base) { return drop_lost(change, base); });
+    transaction->set_rescue("tasks",
+                            [this](Change& change, const SnapshotPtr& base) { return drop_lost(change, base); });
   }
 
   // Maintenance yields to writers: the tasks whose files they have changed leave the commit.

@@ -1,11 +1,13 @@
 #include "engine/distributed/pinned_table.h"
 
 #include <deque>
+#include <duckdb/parser/statement/set_statement.hpp>
 #include <duckdb/storage/object_cache.hpp>
 #include <mutex>
 #include <unordered_map>
 
 #include "engine/commands/table_copies.h"
+#include "engine/distributed/planning.h"
 #include "engine/write/groups/stored_keys.h"
 #include "model/error.h"
 #include "table/pending_files.h"
@@ -68,6 +70,10 @@ PinnedTable::PinnedTable(QueryRunner& runner, const TablePin& pin)
       log_(runner.workspace().database().formats().open(pin.location, pin.format)) {
   if (runner.workspace().is_explicit())
     fail(ErrorKind::kInvalid, "A task on table {} cannot run inside BEGIN. Give it a session of its own", pin.label);
+  if (time_zone_of(runner) != pin.time_zone) {
+    runner.run(duckdb::make_uniq<duckdb::SetVariableStatement>("TimeZone", ast::constant(duckdb::Value(pin.time_zone)),
+                                                               duckdb::SetScope::SESSION));
+  }
   // The lookup brings the credentials that a catalog vends.
   const std::string name = pin.name.name.substr(0, pin.name.name.find(dialect::kPathSeparator));
   if (!format_of_location_schema(pin.name.space)) runner.workspace().find({pin.name.space, name, pin.name.catalog});
@@ -161,9 +167,10 @@ std::shared_ptr<const TableMetadata> PinnedTable::writable_metadata(bool is_chan
   open();
   auto table = std::make_shared<TableMetadata>(adapted(is_changed));
   // Stored names may be random, so those of metadata that was made again differ.
-  const bool is_same = latest_ && !is_changed
-                           ? table->schema == pin_.table.schema && table->partition_specs == pin_.table.partition_specs
-                           : std::ranges::equal(table->schema.fields, pin_.table.schema.fields, {}, &Field::id, &Field::id);
+  const bool is_same =
+      latest_ && !is_changed
+          ? table->schema == pin_.table.schema && table->partition_specs == pin_.table.partition_specs
+          : std::ranges::equal(table->schema.fields, pin_.table.schema.fields, {}, &Field::id, &Field::id);
   if (!is_same) {
     fail(ErrorKind::kConflict, "Another writer changed the definition of table {}. Nothing was changed; run it again",
          pin_.label);

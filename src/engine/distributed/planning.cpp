@@ -29,6 +29,12 @@ void run_once(Connection& connection, const std::function<void(QueryRunner&)>& b
   if (failure) throw Error(*failure);
 }
 
+std::string time_zone_of(QueryRunner& runner) {
+  duckdb::Value zone;
+  runner.context().TryGetCurrentSetting("TimeZone", zone);
+  return zone.ToString();
+}
+
 TableName table_named(QueryRunner& runner, const dialect::QualifiedName& name) {
   std::optional<TableName> resolved;
   runner.with_binder([&](duckdb::Binder&) { resolved = resolve_name(runner.context(), name); });
@@ -39,6 +45,7 @@ TableName table_named(QueryRunner& runner, const dialect::QualifiedName& name) {
 TablePin pin_of(QueryRunner& runner, const TableName& name, const Transaction& table, const SnapshotPtr& snapshot,
                 const TableMetadata& metadata) {
   return {.id = runner.workspace().database().services().environment->random_uuid(),
+          .time_zone = time_zone_of(runner),
           .name = name,
           .label = table.label(),
           .location = table.log()->location(),

@@ -14,6 +14,7 @@ namespace lakelet::engine::distributed {
 // Runs `body` as one statement that commits nothing, and that is not run again.
 void run_once(Connection& connection, const std::function<void(QueryRunner&)>& body);
 
+std::string time_zone_of(QueryRunner& runner);
 TableName table_named(QueryRunner& runner, const dialect::QualifiedName& name);
 // `snapshot` is nullptr for a new table.
 TablePin pin_of(QueryRunner& runner, const TableName& name, const Transaction& table, const SnapshotPtr& snapshot,

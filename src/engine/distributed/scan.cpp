@@ -16,8 +16,9 @@ ast::Select query_of(QueryRunner& runner, const ScanTask& task, TableSource sour
   for (const std::string& name : task.columns) columns.push_back(ast::column(alias, name));
   if (columns.empty()) columns.push_back(ast::star());
   const SqlDialect sql_dialect = runner.workspace().database().dialect();
-  return ast::select(std::move(columns), scan_of(runner.workspace(), std::move(source), alias),
-                     task.filter.empty() ? nullptr : runner.parse_expression(dialect::respell(task.filter, sql_dialect)));
+  return ast::select(
+      std::move(columns), scan_of(runner.workspace(), std::move(source), alias),
+      task.filter.empty() ? nullptr : runner.parse_expression(dialect::respell(task.filter, sql_dialect)));
 }
 
 TableSource source_at(QueryRunner& runner, const std::shared_ptr<Transaction>& table, const AsOf& as_of) {
@@ -39,6 +40,8 @@ class PinnedScan final : public ScanPlanner {
  public:
   PinnedScan(Connection& connection, std::string_view table_name, const AsOf& as_of) : connection_(connection) {
     run_once(connection, [&](QueryRunner& runner) {
+      if (runner.workspace().is_explicit())
+        fail(ErrorKind::kInvalid, "Workers cannot see a transaction's changes. Plan the scan outside BEGIN");
       const TableName name = table_named(runner, dialect::parse_name(table_name));
       const std::shared_ptr<Transaction> table = runner.workspace().open(name);
       source_ = source_at(runner, table, as_of);

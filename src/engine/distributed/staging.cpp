@@ -28,12 +28,25 @@ constexpr const char* kStored = "stored";
 constexpr int kRowBits = 40;
 constexpr int32_t kNoRoute = -1;
 
+// In a key that is not the table's own, NULL matches NULL.
+ast::Expression match_by(const TableMetadata& table, const std::vector<FieldId>& key) {
+  if (key == table.primary_key) return have_same_key(table, kStored, kNew);
+  ast::Expression all;
+  for (const FieldId id : key) {
+    const std::string& name = table.schema.find(id)->name;
+    all = ast::both(std::move(all), ast::compare(duckdb::ExpressionType::COMPARE_NOT_DISTINCT_FROM,
+                                                 ast::column(kStored, name), ast::column(kNew, name)));
+  }
+  return all;
+}
+
 // Names files, and commits none.
 class Stager final : public Committer {
  public:
   Stager(const JobFolder& folder, Environment& environment) : folder_(folder), environment_(environment) {}
 
-  std::string new_file_path(const TableMetadata& /*table*/, const Partition& /*partition*/, FileRole /*role*/) override {
+  std::string new_file_path(const TableMetadata& /*table*/, const Partition& /*partition*/,
+                            FileRole /*role*/) override {
     return folder_.path_of(environment_.random_uuid() + ".rows");
   }
   PublishResult publish(const SnapshotPtr& /*parent*/, const Change& /*change*/) override { return resolve(); }
@@ -116,7 +129,7 @@ class Router {
         columns.push_back(stored_in(field, source.column(i)));
         types.push_back(stored_form(field.type));
       }
-      for (const FieldId id : table_->primary_key) place_of(id);
+      for (const FieldId id : job_.key) place_of(id);
       staged_ = staged_metadata(*table_, result_.columns);
       types.emplace_back(LogicalType::BIGINT);
       sink.emplace(rows_.emplace(runner_.context(), std::move(types)), first_);
@@ -149,7 +162,7 @@ class Router {
     duckdb::vector<std::string> names = column_names(staged_->schema);
     names.pop_back();
     ast::Table matches = ast::join(duckdb::JoinType::INNER, scan_of(runner_.workspace(), std::move(stored), kStored),
-                                   ast::rows_of(rows_->rows(), names, kNew), have_same_key(*table_, kStored, kNew));
+                                   ast::rows_of(rows_->rows(), names, kNew), match_by(*table_, job_.key));
     ast::Expressions columns = ast::list(ast::column(kNew, kArrivalColumn), ast::column(kStored, kAddressColumn.name));
     std::mutex mutex;
     for_each_chunk(runner_, ast::select(std::move(columns), std::move(matches)), [&](DataChunk& found) {
@@ -190,7 +203,7 @@ class Router {
 
   void route_by_key(DataChunk& rows, const int32_t* found, int64_t* routes) const {
     duckdb::vector<idx_t> key;
-    for (const FieldId id : table_->primary_key) key.push_back(place_of(id));
+    for (const FieldId id : job_.key) key.push_back(place_of(id));
     duckdb::Vector hashes(LogicalType::HASH);
     rows.Hash(key, hashes);
     hashes.Flatten(rows.size());
@@ -228,7 +241,7 @@ class Router {
     // The driver holds every part's files, and needs only the bounds of their keys.
     for (FileSlice& file : result_.files) {
       std::erase_if(file.base.statistics.columns,
-                    [&](const auto& column) { return std::ranges::count(table_->primary_key, column.first) == 0; });
+                    [&](const auto& column) { return std::ranges::count(job_.key, column.first) == 0; });
     }
   }
 
@@ -241,7 +254,7 @@ class Router {
 
   std::shared_ptr<const TableMetadata> staged_;
   std::optional<Spool> rows_;
-  std::vector<int32_t> routes_;                                 // of the rows whose keys are stored
+  std::vector<int32_t> routes_;                                // of the rows whose keys are stored
   std::map<size_t, std::pair<std::string, int64_t>> holders_;  // by their numbers in RowAddresses
   std::set<std::pair<int64_t, int64_t>> links_;
   VectorViews views_;
@@ -266,11 +279,11 @@ Predicate range_of(const Field& column, const std::vector<FileSlice>& files) {
 
 class StagedKeys final : public KeySet {
  public:
-  StagedKeys(QueryRunner& runner, const Transaction& transaction, const std::vector<FieldId>& columns,
-             std::vector<FileSlice> files)
-      : runner_(runner), transaction_(transaction), table_(transaction.view()->metadata()) {
+  StagedKeys(QueryRunner& runner, const Transaction& transaction, const std::vector<FieldId>& key,
+             const std::vector<FieldId>& columns, std::vector<FileSlice> files)
+      : runner_(runner), transaction_(transaction), table_(transaction.view()->metadata()), key_(key) {
     std::vector<Predicate> ranges;
-    for (const FieldId id : table_->primary_key) ranges.push_back(range_of(*table_->schema.find(id), files));
+    for (const FieldId id : key) ranges.push_back(range_of(*table_->schema.find(id), files));
     bounds_ = Predicate::all_of(std::move(ranges));
     staged_ = engine::source_of_files(transaction, staged_metadata(*table_, columns), std::move(files));
   }
@@ -281,14 +294,16 @@ class StagedKeys final : public KeySet {
     Workspace& workspace = runner_.workspace();
     const TableSource stored = engine::source_of_files(transaction_, table_, {files.begin(), files.end()});
     ast::Table matches = ast::join(duckdb::JoinType::SEMI, scan_of(workspace, stored, kStored),
-                                   scan_of(workspace, staged_, kNew), have_same_key(*table_, kStored, kNew));
-    return runner_.first_row(ast::select(ast::list(ast::constant(duckdb::Value(true))), std::move(matches))).has_value();
+                                   scan_of(workspace, staged_, kNew), match_by(*table_, key_));
+    return runner_.first_row(ast::select(ast::list(ast::constant(duckdb::Value(true))), std::move(matches)))
+        .has_value();
   }
 
  private:
   QueryRunner& runner_;
   const Transaction& transaction_;
   std::shared_ptr<const TableMetadata> table_;
+  std::vector<FieldId> key_;
   TableSource staged_;
   Predicate bounds_;
 };
@@ -318,8 +333,9 @@ StagedRows stage_rows(QueryRunner& runner, const JobDescription& job, PinnedTabl
 }
 
 std::shared_ptr<const KeySet> staged_keys(QueryRunner& runner, const Transaction& transaction,
-                                          const std::vector<FieldId>& columns, std::vector<FileSlice> files) {
-  return std::make_shared<StagedKeys>(runner, transaction, columns, std::move(files));
+                                          const std::vector<FieldId>& key, const std::vector<FieldId>& columns,
+                                          std::vector<FileSlice> files) {
+  return std::make_shared<StagedKeys>(runner, transaction, key, columns, std::move(files));
 }
 
 }  // namespace lakelet::engine::distributed

@@ -23,6 +23,7 @@ StagedRows stage_rows(QueryRunner& runner, const JobDescription& job, PinnedTabl
 
 // For the conflict check. The transaction will own it.
 std::shared_ptr<const KeySet> staged_keys(QueryRunner& runner, const Transaction& transaction,
-                                          const std::vector<FieldId>& columns, std::vector<FileSlice> files);
+                                          const std::vector<FieldId>& key, const std::vector<FieldId>& columns,
+                                          std::vector<FileSlice> files);
 
 }  // namespace lakelet::engine::distributed

@@ -7,6 +7,7 @@
 #include "engine/read_only.h"
 #include "engine/scan/scan_function.h"
 #include "engine/write/row_statements.h"
+#include "engine/write/save.h"
 #include "format/group_files.h"
 #include "model/error.h"
 #include "table/pending_files.h"
@@ -26,13 +27,19 @@ class Attempt {
         job_(job),
         folder_(services_.store, job.pin),
         pinned_(runner, job.pin),
-        report_{.job = job.pin.id, .attempt = services_.environment->random_uuid(), .is_part = is_part, .number = number} {
+        report_{
+            .job = job.pin.id, .attempt = services_.environment->random_uuid(), .is_part = is_part, .number = number} {
     refuse_if_read_only(runner.workspace().database(), "A write to table " + job.pin.label);
     folder_.check_open();
   }
 
   std::string write_part(ast::Query rows) {
-    if (job_.routes > 0) {
+    const std::shared_ptr<const FileGroups> groups = pinned_.writable_metadata(job_.changes_metadata)->layout.groups;
+    if (groups && groups->rules().has_buckets && job_.pin.table.primary_key.empty()) {
+      fail(ErrorKind::kUnsupported, "Table {} has buckets and no key that workers can go by. Write it from one process",
+           job_.pin.label);
+    }
+    if (!job_.key.empty()) {
       report_.staged = stage_rows(runner_, job_, pinned_, folder_, report_.number, std::move(rows));
     } else {
       begin({});
@@ -45,14 +52,21 @@ class Attempt {
     for (const RewriteGroup& group : task.groups)
       task.stored.insert(task.stored.end(), group.files.begin(), group.files.end());
     begin(std::move(task.stored));
-    task.groups.empty() ? insert(staged_rows(task)) : rewrite(task);
+    if (!task.groups.empty()) {
+      rewrite(task);
+    } else if (job_.key == job_.pin.table.primary_key) {
+      insert(staged_rows(task));
+    } else {
+      merge(staged_rows(task), task.columns);
+    }
     return finish();
   }
 
  private:
   void begin(std::vector<FileSlice> stored) {
     const TableSource own = pinned_.source_of(pinned_.writable_metadata(job_.changes_metadata), std::move(stored));
-    transaction_ = std::make_shared<Transaction>(services_, own.log, own.snapshot, own.label, runner_.workspace().user());
+    transaction_ =
+        std::make_shared<Transaction>(services_, own.log, own.snapshot, own.label, runner_.workspace().user());
     transaction_->begin_writing(pinned_.join(job_.shared));
     // A table without a key makes its record keys from these numbers.
     if (GroupFiles* names = transaction_->committer().group_files())
@@ -85,6 +99,25 @@ class Attempt {
     }
     TableWrite write(runner_, transaction_, is_upsert ? Operation::kMerge : Operation::kAppend);
     write.run("INSERT", [&](duckdb::Binder& binder) { return plan_insert(write, binder, statement, false); });
+    refuse_identities();
+  }
+
+  void merge(ast::Query rows, const std::vector<FieldId>& columns) {
+    TableWrite write(runner_, transaction_, Operation::kMerge);
+    const auto names_of = [&](const std::vector<FieldId>& fields) {
+      duckdb::vector<std::string> names;
+      for (const FieldId id : fields) names.push_back(write.table().schema.find(id)->name);
+      return names;
+    };
+    TableSource stored = runner_.workspace().source_of(transaction_);
+    stored.reader = nullptr;
+    const auto statement = upsert_by_key(write.table(), scan_of(runner_.workspace(), std::move(stored), "stored"),
+                                         std::move(rows), names_of(columns), names_of(job_.key));
+    write.run("MERGE", [&](duckdb::Binder& binder) { return plan_merge(write, binder, *statement, false); });
+    refuse_identities();
+  }
+
+  void refuse_identities() const {
     if (transaction_->view()->metadata() == transaction_->base()->metadata()) return;
     fail(ErrorKind::kUnsupported,
          "Workers cannot hand out the values of an identity column of table {}. Give them, or write from one process",

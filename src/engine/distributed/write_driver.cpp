@@ -8,9 +8,9 @@
 #include "engine/layout/rescue.h"
 #include "engine/scan/scan_function.h"
 #include "engine/scan/scan_plan.h"
+#include "engine/variant/stored_form.h"
 #include "engine/write/partial_overwrite.h"
 #include "model/file_groups.h"
-#include "model/text.h"
 #include "table/pending_files.h"
 
 namespace lakelet::engine::distributed {
@@ -31,9 +31,12 @@ class WriteDriver final : public JobDriver {
       const Operation adding = options.mode == SaveMode::kUpsert ? Operation::kMerge : Operation::kAppend;
       begin(runner, table_named(runner, dialect::parse_name(table)), overwrites ? Operation::kOverwrite : adding);
       job.mode = options.mode;
-      if (options.mode == SaveMode::kUpsert) check_key(options.key);
+      job.key = key_of_write(options);
+      // The creation of a table without rows has not recorded it.
+      if (options.application)
+        transaction->set_application_position(options.application->id, options.application->version);
       if (overwrites && transaction->base()) remove_stored_rows(runner);
-      if (!job.pin.table.primary_key.empty()) {
+      if (!job.key.empty()) {
         job.routes = static_cast<int64_t>(std::clamp<size_t>(sizes.tasks, 1, kMostRoutes));
         job.meets_stored_rows = !overwrites && job.pin.version >= Version{0};
       }
@@ -50,18 +53,21 @@ class WriteDriver final : public JobDriver {
 
   bool takes_parts() const override { return true; }
 
-  void check_key(const std::vector<std::string>& named) const {
-    std::vector<std::string> key;
-    for (const FieldId id : job.pin.table.primary_key) key.push_back(job.pin.table.schema.find(id)->name);
-    if (key.empty()) {
-      fail(ErrorKind::kInvalid,
-           "An upsert by workers needs a PRIMARY KEY, and table {} has none. Add one with ALTER TABLE, or give a new "
-           "table a key",
-           effect.table);
+  std::vector<FieldId> key_of_write(const WriteOptions& options) const {
+    const TableMetadata& table = job.pin.table;
+    if (!table.primary_key.empty() || options.mode != SaveMode::kUpsert) return table.primary_key;
+    if (options.key.empty())
+      fail(ErrorKind::kInvalid, "An upsert into table {} needs a key, and it has none. Name its columns", effect.table);
+    std::vector<FieldId> key;
+    for (const std::string& name : options.key) {
+      const Field& field = table.schema.fields[column_position(table.schema, name)];
+      if (field.type.is_nested() || has_stored_form(field.type)) {
+        fail(ErrorKind::kUnsupported, R"(Workers cannot upsert into table {} by "{}", a {}. Take it out of the key)",
+             effect.table, name, to_string(field.type));
+      }
+      key.push_back(field.id);
     }
-    if (named.empty() || std::ranges::is_permutation(key, named, equals_ignoring_case)) return;
-    fail(ErrorKind::kInvalid, "The upsert goes by ({}), but the PRIMARY KEY of table {} is ({}). Name that, or no key",
-         join(named, ", "), effect.table, join(key, ", "));
+    return key;
   }
 
   void remove_stored_rows(QueryRunner& runner) {
@@ -97,7 +103,8 @@ class WriteDriver final : public JobDriver {
     std::map<int64_t, Share> shares;
     for (const FileSlice& file : staged) shares[leader_of(route_of_staged(file))].staged.push_back(file);
     if (job.meets_stored_rows) share_stored_files(shares);
-    if (transaction->base()) transaction->record_read(staged_keys(runner, *transaction, columns_, std::move(staged)));
+    if (transaction->base())
+      transaction->record_read(staged_keys(runner, *transaction, job.key, columns_, std::move(staged)));
     return pack(std::move(shares));
   }
 

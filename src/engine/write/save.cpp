@@ -75,46 +75,54 @@ Outcome merge(QueryRunner& runner, const TableName& name, const dialect::Sql& qu
   runner.with_binder(
       [&](duckdb::Binder& binder) { columns = bind_source(binder, std::move(unbound), {}, kIncoming).names; });
 
-  duckdb::MergeIntoStatement statement;
   auto target = duckdb::make_uniq<duckdb::BaseTableRef>();
   target->table_name = name.name;
+  const auto statement = upsert_by_key(*runner.workspace().open(name)->view()->metadata(), std::move(target),
+                                       std::move(rows), columns, options.key);
+  return change_rows(runner, name, *statement, {.merge_schema = options.merge_schema}, std::nullopt);
+}
+
+}  // namespace
+
+duckdb::unique_ptr<duckdb::MergeIntoStatement> upsert_by_key(const TableMetadata& table, ast::Table target,
+                                                             ast::Query rows,
+                                                             const duckdb::vector<std::string>& columns,
+                                                             const std::vector<std::string>& key) {
+  auto statement = duckdb::make_uniq<duckdb::MergeIntoStatement>();
   target->alias = kStored;
-  statement.target = std::move(target);
+  statement->target = std::move(target);
   ast::Expressions selected;
   auto update = duckdb::make_uniq<duckdb::MergeIntoAction>();
   update->action_type = duckdb::MergeActionType::MERGE_UPDATE;
   update->update_info = duckdb::make_uniq<duckdb::UpdateSetInfo>();
   auto add = duckdb::make_uniq<duckdb::MergeIntoAction>();
   add->action_type = duckdb::MergeActionType::MERGE_INSERT;
-  const std::shared_ptr<const TableMetadata> table = runner.workspace().open(name)->view()->metadata();
   for (const std::string& column : columns) {
     ast::Expression value = ast::column(column);
     // Keys that differ may be equal in the table's type.
-    if (const std::optional<size_t> position = table->schema.position_of(column);
-        position && !table->schema.fields[*position].type.is_nested())
-      value = assigned_to(table->schema.fields[*position], std::move(value));
+    if (const std::optional<size_t> position = table.schema.position_of(column);
+        position && !table.schema.fields[*position].type.is_nested())
+      value = assigned_to(table.schema.fields[*position], std::move(value));
     selected.push_back(ast::named(std::move(value), column));
     update->update_info->columns.push_back(column);
     update->update_info->expressions.push_back(ast::column(kIncoming, column));
     add->insert_columns.push_back(column);
     add->expressions.push_back(ast::column(kIncoming, column));
   }
-  for (const std::string& column : options.key) {
+  for (const std::string& column : key) {
     if (std::ranges::none_of(columns, [&](const std::string& own) { return equals_ignoring_case(own, column); }))
       fail(ErrorKind::kInvalid, R"(The rows have no key column "{}", only {})", column, join(columns, ", "));
-    statement.join_condition = ast::both(std::move(statement.join_condition),
-                                         ast::compare(duckdb::ExpressionType::COMPARE_NOT_DISTINCT_FROM,
-                                                      ast::column(kIncoming, column), ast::column(kStored, column)));
+    statement->join_condition = ast::both(std::move(statement->join_condition),
+                                          ast::compare(duckdb::ExpressionType::COMPARE_NOT_DISTINCT_FROM,
+                                                       ast::column(kIncoming, column), ast::column(kStored, column)));
   }
-  statement.source =
-      one_row_for_each_key(std::move(selected), ast::subquery(std::move(rows), kIncoming), options.key, {}, false);
-  statement.source->alias = kIncoming;
-  statement.actions[duckdb::MergeActionCondition::WHEN_MATCHED].push_back(std::move(update));
-  statement.actions[duckdb::MergeActionCondition::WHEN_NOT_MATCHED_BY_TARGET].push_back(std::move(add));
-  return change_rows(runner, name, statement, {.merge_schema = options.merge_schema}, std::nullopt);
+  statement->source =
+      one_row_for_each_key(std::move(selected), ast::subquery(std::move(rows), kIncoming), key, {}, false);
+  statement->source->alias = kIncoming;
+  statement->actions[duckdb::MergeActionCondition::WHEN_MATCHED].push_back(std::move(update));
+  statement->actions[duckdb::MergeActionCondition::WHEN_NOT_MATCHED_BY_TARGET].push_back(std::move(add));
+  return statement;
 }
-
-}  // namespace
 
 TableName table_to_save(QueryRunner& runner, std::string_view text) {
   const dialect::QualifiedName name = dialect::parse_name(text);

@@ -7,10 +7,12 @@ import pickle
 
 import pyarrow as pa
 import pytest
+from deltalake import DeltaTable
 
 from support.jobs import Workers, options_of, orders, stored_files
 from support.rows import assert_same_rows
 from support.table_kinds import every_format, every_kind, every_mode
+from test_iceberg_scans import with_equality_deletes
 
 DEFINITION = "(id BIGINT PRIMARY KEY, part INT, note VARCHAR)"
 BUCKETS = {"hoodie.index.type": "BUCKET", "hoodie.bucket.index.num.buckets": 5}
@@ -55,6 +57,14 @@ def test_tasks_read_the_pinned_version_and_schema(lake, workers, kind):
     assert_same_rows(workers.read(some), pa.Table.from_pylist(kept).select(["note", "id"]))
     assert workers.read(scan.plan("id", "part = 7")).to_pydict() == {"id": []}
     assert workers.read(workers.api.Scan(lake, "t", scan.version).plan("id")).num_rows == expected.num_rows
+
+
+def test_tasks_apply_equality_deletes(lakelet, lake, workers):
+    with_equality_deletes(lakelet, "merge-on-read")
+    odd = pa.table({"id": range(1, 30, 2)})
+    assert_same_rows(workers.scan("t", "id"), odd)
+    workers.optimize("t")
+    assert_same_rows(workers.scan("t", "id"), odd)
 
 
 def test_workers_take_the_drivers_time_zone(lake, workers):
@@ -139,7 +149,7 @@ def test_keeps_types_ordering_indexes_and_change_files(lake, workers, kind):
         "at": [datetime.datetime(2026, 1, 2, tzinfo=datetime.UTC), None],
     }
     first = orders([1, 2], **values)
-    feed = {"delta.enableChangeDataFeed": "true", "delta.columnMapping.mode": "name"}
+    feed = {"delta.enableChangeDataFeed": "true"}
     options = options_of(kind, ordering_field="seen", **(feed if kind.format.name == "delta" else {}))
     created = workers.write("t", [first.slice(0, 1), first.slice(1)], mode="upsert", key="id", **options)
     later = orders([1, 2], "later", **{**values, "seen": [4, 6]})
@@ -151,14 +161,16 @@ def test_keeps_types_ordering_indexes_and_change_files(lake, workers, kind):
     [index] = lake.sql("SHOW INDEXES FROM t").to_arrow().to_pylist()
     assert index["indexed_files"] > 0 == index["unindexed_files"]
     if kind.format.name == "delta":
-        changes = lake.sql(f"SELECT _change_type, note FROM table_changes('t', {updated.version}) ORDER BY 1")
-        assert changes.fetchall() == [("update_postimage", "later 2"), ("update_preimage", "new 2")]
+        changes = pa.table(DeltaTable(f"{lake.options['lake']}/main/t").load_cdf(updated.version).read_all())
+        kinds = dict(zip(changes["note"].to_pylist(), changes["_change_type"].to_pylist(), strict=True))
+        assert kinds == {"later 2": "update_postimage", "new 2": "update_preimage"}
 
 
 @every_format
 def test_evolves_the_schema_and_skips_a_repeated_version(lake, workers, kind):
     once = {"application_id": "job", "application_version": 1}
-    workers.write("t", [orders([1])], key="id", **options_of(kind), **once)
+    mapped = {"delta.columnMapping.mode": "name"} if kind.format.name == "delta" else {}
+    workers.write("t", [orders([1])], key="id", **options_of(kind, **mapped), **once)
     with workers.api.Job.write(lake, "t", orders([]), **once) as job:
         assert job.is_repeat and job.commit().is_repeat
     workers.write("t", [orders([1], size=[7]), orders([2], size=[8])], mode="upsert", merge_schema=True)
@@ -238,6 +250,7 @@ def test_an_upsert_follows_a_rewrite(lake, workers, kind):
 @every_kind
 def test_optimizes_in_one_commit_and_yields_to_writers(lake, workers, kind):
     fill(lake, kind, partitioned_by="part")
+    lake.write("t", orders(range(200, 210)))
     files = "SELECT count(*) FROM lake_files('t')"
     with workers.api.Job.optimize(lake, "t", workers.sizes) as job:
         assert len(workers.run_tasks(job, attempts=2)) == 3

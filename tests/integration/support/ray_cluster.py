@@ -64,6 +64,8 @@ def running_ray_driver(package_path):
             "PYTHONPATH": os.pathsep.join(map(str, folders)),
             "RAY_TMPDIR": home,
             "RAY_USAGE_STATS_ENABLED": "0",
+            # It would still report that they are off. With no scheme that it knows, it opens no socket.
+            "RAY_USAGE_STATS_REPORT_URL": "nowhere:",
             "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # which makes it bind 127.0.0.1
             # A busy machine is no reason to give up on a worker or a node.
             "RAY_memory_monitor_refresh_ms": "0",

@@ -25,6 +25,7 @@
 #include "engine/upkeep/after_commit.h"
 #include "engine/upkeep/health.h"
 #include "engine/variant/casts.h"
+#include "engine/views/group_state.h"
 #include "engine/write/application.h"
 #include "engine/write/row_functions.h"
 #include "engine/write/sink_operator.h"
@@ -126,6 +127,7 @@ Database::Database(const Options& options)
     load::register_load_function(loader);
     register_arrow_function(loader);
     register_position_functions(loader);
+    views::register_average_function(loader);
     register_computed_columns(loader);
     register_variant_casts(*duckdb_->instance);
     register_listing_functions(loader);

@@ -24,6 +24,7 @@ constexpr std::string_view kTiedToFiles[] = {
     "lakelet.publish",
     "lakelet.face.",
     "lakelet.tag.",
+    "lakelet.view.",
 };
 constexpr std::string_view kDerived[] = {
     "delta.columnMapping.maxColumnId",

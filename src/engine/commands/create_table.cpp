@@ -6,6 +6,7 @@
 #include "engine/commands/table_copies.h"
 #include "engine/settings.h"
 #include "engine/types.h"
+#include "engine/views/commands.h"
 #include "engine/write/row_statements.h"
 #include "model/error.h"
 #include "model/text.h"
@@ -264,6 +265,7 @@ class TableCreation {
 
 Outcome create_table(QueryRunner& runner, const TableName& name, const dialect::CreateTable& create,
                      const std::optional<Explain>& explain) {
+  if (create.view_query) return create_materialized_view(runner, name, create);
   return TableCreation(runner, name, create).run(explain);
 }
 

@@ -138,6 +138,16 @@ Sql take_query(Cursor& cursor) {
   return respell(query, std::move(edits));
 }
 
+// `stored` gets it as it was written, with a mark of its dialect.
+Sql take_stored_query(Cursor& cursor, std::string& stored) {
+  if (cursor.at_end()) cursor.expected("a query");
+  const size_t begin = cursor.offset();
+  Sql query = respell(cursor.take_rest());
+  stored = cursor.text().substr(begin, cursor.previous_end() - begin);
+  if (is_spark(query)) stored.insert(0, kSparkViewMark);
+  return query;
+}
+
 bool accept_if_not_exists(Cursor& cursor, bool or_replace) {
   const Cursor start = cursor;
   if (!cursor.accept("IF NOT EXISTS")) return false;
@@ -196,12 +206,42 @@ CreateView take_create_view(Cursor& cursor) {
   if (cursor.at("(")) view.aliases = take_column_names(cursor);
   if (cursor.accept("COMMENT")) view.comment = cursor.string("the comment");
   cursor.expect("AS");
-  if (cursor.at_end()) cursor.expected("a query");
-  const size_t begin = cursor.offset();
-  view.query = respell(cursor.take_rest());
-  view.original_query = cursor.text().substr(begin, cursor.previous_end() - begin);
-  if (is_spark(view.query)) view.original_query.insert(0, kSparkViewMark);
+  view.query = take_stored_query(cursor, view.original_query);
   return view;
+}
+
+CreateTable take_create_materialized_view(Cursor& cursor) {
+  CreateTable table;
+  cursor.expect("CREATE");
+  table.or_replace = cursor.accept("OR REPLACE");
+  cursor.expect("MATERIALIZED VIEW");
+  table.if_not_exists = accept_if_not_exists(cursor, table.or_replace);
+  table.table = take_table_name(cursor);
+  const Cursor start = cursor;
+  const std::vector<std::string> aliases = cursor.at("(") ? take_column_names(cursor) : std::vector<std::string>();
+  Constraints constraints;
+  take_clauses(cursor, table, constraints);
+  if (!table.columns.empty()) start.fail("The query gives the columns their types: list only names");
+  table.primary_key = std::move(constraints.primary_key);
+  table.checks = std::move(constraints.checks);
+  cursor.expect("AS");
+  std::string& stored = table.view_query.emplace();
+  const bool is_sparks = is_spark(take_stored_query(cursor, stored));
+  if (aliases.empty()) return table;
+  std::vector<std::string> quoted;
+  for (const std::string& alias : aliases) quoted.push_back(quote(alias, '`'));
+  stored.insert(is_sparks ? kSparkViewMark.size() : 0, "SELECT * FROM (");
+  stored += format_text(") AS q({})", join(quoted, ", "));
+  return table;
+}
+
+Call take_refresh(Cursor& cursor) {
+  cursor.expect("REFRESH MATERIALIZED VIEW");
+  const size_t begin = cursor.offset();
+  take_table_name(cursor);
+  const Sql name{.text = quote(cursor.text().substr(begin, cursor.previous_end() - begin), '\'')};
+  const Sql is_full{.text = cursor.accept("FULL") ? "true" : "false"};
+  return {.procedure = "refresh_view", .arguments = {{"table", name}, {"full", is_full}}};
 }
 
 }  // namespace lakelet::dialect

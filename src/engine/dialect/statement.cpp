@@ -167,6 +167,8 @@ constexpr OwnStatement kOwnStatements[] = {
     {"CREATE [OR] [REPLACE] [EXTERNAL] TABLE", take_form<take_create_table>},
     {"REPLACE TABLE", take_form<take_create_table>},
     {"CREATE [OR] [REPLACE] VIEW", take_form<take_create_view>},
+    {"CREATE [OR] [REPLACE] MATERIALIZED VIEW", take_form<take_create_materialized_view>},
+    {"REFRESH MATERIALIZED VIEW", take_form<take_refresh>},
     {"ALTER TABLE|VIEW", take_form<take_alter>},
     {"COMMENT ON TABLE|VIEW|COLUMN", take_form<take_comment_on>},
     {"CONVERT TO", take_form<take_convert>},

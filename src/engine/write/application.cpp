@@ -17,7 +17,7 @@ constexpr const char* kVersionSetting = "application_version";
 constexpr const char* kStateKey = "lakelet_application";
 
 struct ScopedVersion final : duckdb::ClientContextState {
-  ApplicationVersion version;
+  std::optional<ApplicationVersion> version;
 };
 
 std::optional<ApplicationVersion> version_of(duckdb::ClientContext& context) {
@@ -89,14 +89,12 @@ Outcome call_set_position(QueryRunner& runner, const dialect::Call& call) {
   return done("CALL set_position", table->label());
 }
 
-ApplicationScope::ApplicationScope(duckdb::ClientContext& context, const std::optional<ApplicationVersion>& version)
-    : context_(version ? &context : nullptr) {
-  if (version) context.registered_state->GetOrCreate<ScopedVersion>(kStateKey)->version = *version;
+ApplicationScope::ApplicationScope(duckdb::ClientContext& context, std::optional<ApplicationVersion> version)
+    : context_(context) {
+  context.registered_state->GetOrCreate<ScopedVersion>(kStateKey)->version = std::move(version);
 }
 
-ApplicationScope::~ApplicationScope() {
-  if (context_ != nullptr) context_->registered_state->Remove(kStateKey);
-}
+ApplicationScope::~ApplicationScope() { context_.registered_state->Remove(kStateKey); }
 
 ApplicationWrite::ApplicationWrite(duckdb::ClientContext& context, Transaction& table, Operation operation)
     : table_(table), operation_(operation) {

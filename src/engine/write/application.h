@@ -17,16 +17,16 @@ void register_position_functions(duckdb::ExtensionLoader& loader);
 // CALL system.set_position, which edits the transaction as a write does.
 Outcome call_set_position(QueryRunner& runner, const dialect::Call& call);
 
-// While it lives, its version stands in for the session's settings. nullopt leaves those in force.
+// While it lives, its version stands in for the session's settings. With nullopt, writes go by none.
 class ApplicationScope {
  public:
-  ApplicationScope(duckdb::ClientContext& context, const std::optional<ApplicationVersion>& version);
+  ApplicationScope(duckdb::ClientContext& context, std::optional<ApplicationVersion> version);
   ApplicationScope(const ApplicationScope&) = delete;
   ApplicationScope& operator=(const ApplicationScope&) = delete;
   ~ApplicationScope();
 
  private:
-  duckdb::ClientContext* context_;  // nullptr if it set nothing
+  duckdb::ClientContext& context_;
 };
 
 // The application version that the session's writes go by.

@@ -145,7 +145,8 @@ bool table_exists(Workspace& workspace, const TableName& name) {
 }
 
 Outcome save(QueryRunner& runner, const TableName& name, const dialect::Sql& query, const WriteOptions& options) {
-  const ApplicationScope application(runner.context(), options.application);
+  std::optional<ApplicationScope> application;
+  if (options.application) application.emplace(runner.context(), options.application);
   const bool upserts = options.mode == SaveMode::kUpsert;
   if (!table_exists(runner.workspace(), name)) {
     if (!upserts) return create(runner, name, query, options);

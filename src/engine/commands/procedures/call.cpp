@@ -6,6 +6,7 @@
 #include "engine/names.h"
 #include "engine/upkeep/after_commit.h"
 #include "engine/upkeep/maintain.h"
+#include "engine/views/commands.h"
 #include "engine/write/application.h"
 #include "model/text.h"
 
@@ -89,6 +90,15 @@ const std::vector<Procedure>& all_procedures() {
         {"outcome", LogicalTypeId::VARCHAR},
         {"detail", LogicalTypeId::VARCHAR},
         {"statement", LogicalTypeId::VARCHAR}}},
+      {"refresh_views",
+       procedures::refresh_views,
+       {{"table", kText}, {"full", kBoolean}},
+       {{"view_name", LogicalTypeId::VARCHAR},
+        {"outcome", LogicalTypeId::VARCHAR},
+        {"detail", LogicalTypeId::VARCHAR},
+        {"version"},
+        {"rows_inserted"},
+        {"rows_deleted"}}},
       {"register_table",
        procedures::register_table,
        {kTable, {"metadata_file", kText, kRequired}},
@@ -288,6 +298,7 @@ TableName table_of(QueryRunner& runner, const Procedure& procedure, const Argume
 
 Outcome call_procedure(QueryRunner& runner, const dialect::Call& call) {
   if (call.procedure == "set_position") return call_set_position(runner, call);
+  if (call.procedure == "refresh_view") return call_refresh_view(runner, call);
   const Procedure& procedure = procedure_named(call.procedure);
   const std::string action = "CALL " + call.procedure;
   refuse_inside_transaction(runner, action);

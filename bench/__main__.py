@@ -13,7 +13,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from bench import layout_workloads, report, upsert_workloads, workloads
+from bench import layout_workloads, report, upsert_workloads, view_workloads, workloads
 from bench.engine import THREADS, Engine, TrialError
 from bench.formats import FORMATS
 from bench.lakelet_engines import Floor, Lakelet, LakeletOnDelta
@@ -39,6 +39,7 @@ WORKLOADS: dict[str, type[Workload]] = {
     "zorder": layout_workloads.ZOrder,
     "churn": upsert_workloads.Churn,
     "memory": upsert_workloads.Memory,
+    "refresh": view_workloads.Refresh,
 }
 
 

@@ -6,6 +6,7 @@
 #include "cli/ingest_command.h"
 #include "cli/load_command.h"
 #include "cli/maintain_command.h"
+#include "cli/refresh_command.h"
 #include "cli/serve_command.h"
 #include "cli/sql_command.h"
 
@@ -16,6 +17,7 @@ int main(int argc, char** argv) {
   commands.push_back(lakelet::cli::discover_command());
   commands.push_back(lakelet::cli::ingest_command());
   commands.push_back(lakelet::cli::maintain_command());
+  commands.push_back(lakelet::cli::refresh_command());
   commands.push_back(lakelet::cli::serve_command());
   commands.push_back(lakelet::cli::completion_command(commands));
   return static_cast<int>(lakelet::cli::run_command_line(commands, {argv + 1, argv + argc}));

@@ -38,6 +38,8 @@ constexpr Opening kOpenings[] = {
     {.phrase = "DELETE FROM", .verb = Verb::kDelete},
     {.phrase = "TRUNCATE [TABLE]", .flag = &Passthrough::truncate},
     {"COPY"},
+    {"DROP MATERIALIZED VIEW IF EXISTS", "DROP TABLE IF EXISTS"},
+    {"DROP MATERIALIZED VIEW", "DROP TABLE"},
     {"DROP|ALTER TABLE|VIEW IF EXISTS"},
     {"DROP|ALTER TABLE|VIEW"},
     {"CREATE NAMESPACE|DATABASE", "CREATE SCHEMA", std::nullopt},
@@ -110,7 +112,7 @@ class Respeller {
       verb_ = opening.verb;
       table_ = opening.table;
       if (start.at("INSERT")) lift_insert_clauses(cursor_, statement, edits_);
-      if (start.at("DROP TABLE")) lift_purge(cursor_, statement, edits_);
+      if (start.at("DROP TABLE|MATERIALIZED")) lift_purge(cursor_, statement, edits_);
       break;
     }
     // The flags would be lost by the time of EXECUTE.

@@ -17,7 +17,11 @@ lakelet_library(dialect FOLDER engine/dialect LINKS lakelet_model)
 lakelet_library(engine EXCLUDE "/src/engine/dialect/" PRECOMPILED DUCKDB
                 LINKS lakelet_table lakelet_dialect PRIVATE_LINKS duckdb)
 lakelet_library(api LINKS lakelet_engine DEFINES LAKELET_VERSION="${PROJECT_VERSION}")
-lakelet_library(ingest LINKS lakelet_api)
+# What the modules of the database sources hold beside their connections.
+lakelet_library(replication FOLDER ingest/replication LINKS lakelet_model)
+lakelet_library(pgoutput FOLDER ingest/postgresql LINKS lakelet_replication)
+lakelet_library(binlog FOLDER ingest/mysql LINKS lakelet_replication zstd::libzstd_shared ZLIB::ZLIB)
+lakelet_library(ingest EXCLUDE "/src/ingest/(replication|postgresql|mysql)/" LINKS lakelet_api)
 lakelet_library(server PRECOMPILED JSON LINKS lakelet_api arrow ssl crypto)
 lakelet_library(cli EXCLUDE "/src/cli/(server_)?main\\.cpp$" LINKS lakelet_ingest CLI11::CLI11 edit)
 
@@ -27,6 +31,8 @@ lakelet_module(sqlite FOLDER catalog/sql/sqlite/module LINKS sqlite3)
 lakelet_module(postgresql FOLDER catalog/sql/postgresql/module LINKS pq)
 lakelet_module(http FOLDER catalog/http/module LINKS curl)
 lakelet_module(kafka FOLDER ingest/kafka/module LINKS rdkafka)
+lakelet_module(postgresql_source FOLDER ingest/postgresql/module LINKS lakelet_pgoutput pq)
+lakelet_module(mysql_source FOLDER ingest/mysql/module LINKS lakelet_binlog mariadb ${CMAKE_DL_LIBS})
 
 add_executable(lakelet src/cli/main.cpp)
 target_link_libraries(lakelet PRIVATE lakelet_cli)

@@ -13,7 +13,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from bench import layout_workloads, report, upsert_workloads, view_workloads, workloads
+from bench import layout_workloads, replication_workload, report, upsert_workloads, view_workloads, workloads
 from bench.engine import THREADS, Engine, TrialError
 from bench.formats import FORMATS
 from bench.lakelet_engines import Floor, Lakelet, LakeletOnDelta
@@ -40,11 +40,12 @@ WORKLOADS: dict[str, type[Workload]] = {
     "churn": upsert_workloads.Churn,
     "memory": upsert_workloads.Memory,
     "refresh": view_workloads.Refresh,
+    "ingest-postgresql": replication_workload.IngestPostgresql,
 }
 
 
 def parse_options() -> argparse.Namespace:
-    listing = "\n".join(f"  {name:<14}{workload.__doc__}" for name, workload in WORKLOADS.items())
+    listing = "\n".join(f"  {name:<19}{workload.__doc__}" for name, workload in WORKLOADS.items())
     parser = argparse.ArgumentParser(
         prog="./dev bench",
         description=__doc__,

@@ -18,6 +18,11 @@ endforeach()
 foreach(library arrow crypto ssl)
   lakelet_import_library(${library})
 endforeach()
+# The connector lies in folders of its own.
+find_library(mariadb_LIBRARY mariadb PATH_SUFFIXES mariadb REQUIRED)
+find_path(mariadb_INCLUDE mysqld_error.h PATH_SUFFIXES mariadb REQUIRED)
+lakelet_import_library(mariadb)
+target_include_directories(mariadb INTERFACE ${mariadb_INCLUDE})
 target_link_libraries(aws-cpp-sdk-core INTERFACE aws-crt-cpp)
 
 target_include_directories(duckdb INTERFACE ${LAKELET_DUCKDB_INCLUDES})

@@ -2,6 +2,7 @@
 
 import os
 import shlex
+import socket
 import subprocess
 import sys
 from collections.abc import Mapping, Sequence
@@ -11,6 +12,9 @@ ROOT = Path(__file__).resolve().parent.parent
 
 # Without these, the AWS SDKs ask the instance metadata service and MinIO looks for updates.
 LOOPBACK_ONLY = {"AWS_EC2_METADATA_DISABLED": "true", "MINIO_UPDATE": "off"}
+
+# How long a server may take to start.
+START_SECONDS = 120
 
 Command = Sequence[str | Path]
 
@@ -46,3 +50,8 @@ def run_quietly(command: Command, env: Mapping[str, str] | None = None, cwd: Pat
     if result.returncode != 0:
         raise DevError(f"{shlex.join(map(str, command))} exited with status {result.returncode}:\n{result.stdout}")
     return result.stdout
+
+
+def free_port() -> int:
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return int(listener.getsockname()[1])

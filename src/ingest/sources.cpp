@@ -2,13 +2,25 @@
 
 #include "ingest/kafka/source.h"
 #include "model/error.h"
+#include "storage/module.h"
 
 namespace lakelet::ingest {
+namespace {
+
+std::unique_ptr<Source> open_in_module(std::string_view module, std::string_view purpose,
+                                       const SourceOptions& options) {
+  std::unique_ptr<Source> source;
+  reinterpret_cast<OpenSource*>(find_in_module(module, "lakelet_open_source", purpose))(options, source);
+  return source;
+}
+
+}  // namespace
 
 std::unique_ptr<Source> open_source([[maybe_unused]] const Lake& lake, const SourceOptions& options) {
   const std::string& scheme = options.address.scheme;
   if (scheme == "kafka") return kafka::open_source(options);
-
+  if (scheme == "postgresql" || scheme == "postgres") return open_in_module("postgresql_source", "PostgreSQL", options);
+  if (scheme == "mysql") return open_in_module("mysql_source", "MySQL", options);
   fail(ErrorKind::kInvalid, "{} is no source. Give a folder, or an s3://, kafka://, postgresql:// or mysql:// address",
        options.address.shown);
 }

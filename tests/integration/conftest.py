@@ -10,9 +10,11 @@ import pytest
 from support.command import Lakelet
 from support.kafka import running_kafka
 from support.minio import running_minio
+from support.mysql import running_mysql
 from support.postgresql import running_postgresql
 from support.ray_cluster import ray_packages, running_ray_driver
 from support.server import Server
+from support.replication import Database
 from support.spark import running_spark35
 from tools.build import build, build_folder, executable
 from tools.spark import hudi_jars, lake_session, spark35_packages, spark_jars, spark_packages
@@ -119,6 +121,20 @@ def ray_driver(package_path, uncaptured):
         ray_packages()
     with running_ray_driver(package_path) as driver:
         yield driver
+
+
+@pytest.fixture(scope="session")
+def mysql():
+    with running_mysql() as server:
+        yield server
+
+
+@pytest.fixture
+def database(request, server, lakelet):
+    """An empty database of the server that the test names as `server`, and an empty lake."""
+    database = Database(request.getfixturevalue(server), lakelet)
+    yield database
+    database.connection.close()
 
 
 @pytest.fixture(scope="session")

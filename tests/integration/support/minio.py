@@ -3,7 +3,6 @@
 import http.client
 import os
 import secrets
-import socket
 import subprocess
 import time
 from contextlib import contextmanager
@@ -14,11 +13,10 @@ import pyarrow.fs
 
 from tools import packages
 from tools.environments import conda_prefix
-from tools.process import LOOPBACK_ONLY
+from tools.process import LOOPBACK_ONLY, START_SECONDS, free_port
 
 BUCKET = "lakelet"
 REGION = "us-east-1"
-START_SECONDS = 120
 
 
 class Minio:
@@ -71,11 +69,6 @@ def running_minio():
         finally:
             server.kill()
             server.wait()
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
 
 
 def _is_ready(port):

@@ -1,5 +1,7 @@
 """A real PostgreSQL server on loopback, for tests and benchmarks."""
 
+import atexit
+import functools
 import os
 import secrets
 import signal
@@ -31,6 +33,16 @@ class Server:
         return f"postgresql://{user}:{self.password}@127.0.0.1:{self.port}/{database}"
 
 
+@functools.cache
+def _installed_for_nobody() -> TemporaryDirectory[str]:
+    """PostgreSQL refuses to run as root, whose cache no other user may be able to read. It lasts until the exit."""
+    folder = TemporaryDirectory(prefix="lakelet-postgresql-")
+    atexit.register(folder.cleanup)
+    install_conda_packages(Path(folder.name, "prefix"), packages.POSTGRESQL)
+    os.chown(folder.name, NOBODY, NOBODY)
+    return folder
+
+
 @contextmanager
 def running_server(settings: Sequence[str] = FOR_REPLICATION) -> Iterator[Server]:
     with TemporaryDirectory(prefix="lakelet-postgresql-") as name, Path(name, "log").open("w") as log:
@@ -42,10 +54,8 @@ def running_server(settings: Sequence[str] = FOR_REPLICATION) -> Iterator[Server
             "stdout": log,
             "stderr": log,
         }
-        # PostgreSQL refuses to run as root, whose cache no other user may be able to read.
         if os.geteuid() == 0:
-            prefix = folder / "prefix"
-            install_conda_packages(prefix, packages.POSTGRESQL)
+            prefix = Path(_installed_for_nobody().name, "prefix")
             os.chown(folder, NOBODY, NOBODY)
             options |= {"user": NOBODY, "group": NOBODY, "extra_groups": []}
         else:

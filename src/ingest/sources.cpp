@@ -10,6 +10,7 @@ namespace {
 std::unique_ptr<Source> open_in_module(std::string_view module, std::string_view purpose,
                                        const SourceOptions& options) {
   std::unique_ptr<Source> source;
+  using OpenSource = void(const SourceOptions&, std::unique_ptr<Source>&);
   reinterpret_cast<OpenSource*>(find_in_module(module, "lakelet_open_source", purpose))(options, source);
   return source;
 }

@@ -4,6 +4,7 @@ import random
 import struct
 
 import pytest
+
 from support.ingest import wait_until
 
 
@@ -147,6 +148,19 @@ def test_statements_that_change_rows_without_logging_them(database):
         database.run(change)
         assert ("again" in database.catch_up()) == is_copied, change
         database.assert_equal()
+
+
+def test_a_table_that_returns_after_its_position_passed_the_drop(database):
+    create = "CREATE TABLE IF NOT EXISTS t (id INT PRIMARY KEY)"
+    database.run(f"{create}; INSERT INTO t VALUES (1); CREATE TABLE other (id INT PRIMARY KEY)")
+    with database.follow(table=None) as ingester:
+        ingester.wait_for(lambda: database.is_equal("t", "other"))
+        database.run("DROP TABLE t; FLUSH BINARY LOGS; INSERT INTO other VALUES (1)")
+        ingester.wait_for(lambda: database.is_equal("other"))
+        ingester.stop()
+    database.run(f"{create}; INSERT INTO t VALUES (2)")
+    database.catch_up(table=None)
+    database.assert_equal()
 
 
 @pytest.mark.parametrize(

@@ -3,8 +3,8 @@
 import secrets
 
 import pytest
-from support.ingest import Ingester, wait_until
 
+from support.ingest import Ingester, wait_until
 from support.postgresql import running_postgresql
 from support.replication import Database
 

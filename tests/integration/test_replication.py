@@ -6,8 +6,8 @@ from decimal import Decimal
 from pathlib import Path
 
 import pytest
-from support.ingest import kill_repeatedly
 
+from support.ingest import kill_repeatedly
 from support.replication import every_server
 
 FORMATS = ["delta", "iceberg", "hudi"]
@@ -16,7 +16,7 @@ pytestmark = every_server
 
 
 def random_transaction(chance, is_mysql):
-    """Whatever it does, `total` keeps its sum, and `log` its two copies of each row."""
+    """Whatever it does, `balance` keeps its sum, and `log` its two copies of each row."""
     key, other, amount = chance.randrange(60), chance.randrange(60), chance.randrange(1, 1000)
     text = chance.randbytes(chance.choice([2, 2, 4000])).hex()
     insert = "INSERT IGNORE INTO t VALUES {}" if is_mysql else "INSERT INTO t VALUES {} ON CONFLICT DO NOTHING"
@@ -32,8 +32,8 @@ def random_transaction(chance, is_mysql):
         f"DELETE FROM log WHERE n = {key % 9}",
     ]
     statements = chance.choices(choices, k=chance.randrange(1, 6))
-    statements.insert(0, f"UPDATE total SET n = n - {amount} WHERE id = {key % 3}")
-    statements.append(f"UPDATE total SET n = n + {amount} WHERE id = {other % 3}")
+    statements.insert(0, f"UPDATE balance SET n = n - {amount} WHERE id = {key % 3}")
+    statements.append(f"UPDATE balance SET n = n + {amount} WHERE id = {other % 3}")
     if chance.random() < 0.005:
         return "TRUNCATE t"
     return f"BEGIN; {'; '.join(statements)}; {'ROLLBACK' if chance.random() < 0.1 else 'COMMIT'}"
@@ -42,20 +42,20 @@ def random_transaction(chance, is_mysql):
 @pytest.mark.parametrize("table_format", FORMATS)
 def test_tables_equal_the_source_after_twenty_kills(database, lakelet, table_format):
     database.run(
-        "CREATE TABLE t (id INT PRIMARY KEY, n BIGINT, body TEXT); CREATE TABLE total (id INT PRIMARY KEY, n INT)"
+        "CREATE TABLE t (id INT PRIMARY KEY, n BIGINT, body TEXT); CREATE TABLE balance (id INT PRIMARY KEY, n INT)"
     )
     database.create_keyless("log", "n INT, note TEXT")
-    database.run("INSERT INTO total VALUES (0, 0), (1, 0), (2, 0)")
+    database.run("INSERT INTO balance VALUES (0, 0), (1, 0), (2, 0)")
     chance = random.Random(table_format)
     kill_repeatedly(
         lakelet,
         [*database.arguments(table=None), "--using", table_format],
         lambda: database.run(random_transaction(chance, database.is_mysql)),
     )
-    database.assert_equal("t", "total", "log")
-    versions = [row["version"] for row in lakelet.rows("SELECT version FROM lake_history('total')")]
+    database.assert_equal("t", "balance", "log")
+    versions = [row["version"] for row in lakelet.rows("SELECT version FROM lake_history('balance')")]
     assert len(versions) > 2
-    sums = lakelet.rows(";".join(f"SELECT sum(n)::INT AS n FROM total VERSION AS OF {one}" for one in versions[:10]))
+    sums = lakelet.rows(";".join(f"SELECT sum(n)::INT AS n FROM balance VERSION AS OF {one}" for one in versions[:10]))
     assert {row["n"] for row in sums} <= {0, None}
 
 
@@ -119,10 +119,10 @@ def test_a_whole_database_gains_and_loses_tables(database):
 
 def test_the_copy_meets_the_log_without_a_gap_and_large_transactions_stay_whole(database, lakelet):
     database.create_keyless("t", "n BIGINT, note TEXT")
-    database.run("INSERT INTO t VALUES (0, repeat('x', 100))")
+    database.run("INSERT INTO t VALUES (0, repeat('x', 600))")
     for power in range(16):
         database.run(f"INSERT INTO t SELECT n + {2**power}, note FROM t")
-    with database.follow("--memory-limit", "64MB", "--verbose") as ingester:
+    with database.follow("--memory-limit", "256MB", "--verbose") as ingester:
         written = 0
         while "committed" not in ingester.output:
             assert ingester.process.poll() is None, ingester.output

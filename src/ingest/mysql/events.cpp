@@ -37,15 +37,50 @@ std::string_view short_name(ByteReader& in) {
   return name;
 }
 
-// The variables that can precede the character sets are the flags, the SQL mode, the catalog and the auto-increment.
-uint16_t client_collation(ByteReader variables) {
-  while (!variables.at_end()) {
-    const uint8_t code = variables.byte();
-    if (code == 4) return variables.little_endian(2);
-    if (code != 0 && code != 1 && code != 3 && code != 6) break;
-    variables.take(code == 6 ? variables.byte() : code == 1 ? 8 : 4);
+// Each is a code and a value whose size follows from the code, so the first unknown one hides the rest.
+void read_status_variables(ByteReader in, Query& query) {
+  constexpr uint8_t kTooManyDatabases = 254;
+  while (!in.at_end()) {
+    switch (in.byte()) {
+      case 16:  // explicit_defaults_for_timestamp
+        in.take(1);
+        break;
+      case 7:  // lc_time_names
+      case 8:  // the database's collation
+        in.take(2);
+        break;
+      case 13:  // microseconds
+        in.take(3);
+        break;
+      case 0:  // flags
+      case 3:  // auto-increment
+        in.take(4);
+        break;
+      case 1:  // the SQL mode
+      case 9:  // the tables of an UPDATE
+        in.take(8);
+        break;
+      case 4:
+        query.collation = in.little_endian(2);
+        in.take(2 + 2);  // the connection's and the server's
+        break;
+      case 11:  // the invoker's name and host
+        in.take(in.byte());
+        [[fallthrough]];
+      case 5:  // the time zone
+      case 6:  // the catalog
+        in.take(in.byte());
+        break;
+      case 12:
+        for (uint8_t count = in.byte(); count > 0 && count != kTooManyDatabases; --count) in.take_until_zero();
+        break;
+      case 17:  // the XID of atomic DDL
+        query.has_changed_catalog = true;
+        return;
+      default:
+        return;
+    }
   }
-  return 0;
 }
 
 LoggedColumn parse_column(FieldType type, ByteReader& metadata) {
@@ -172,7 +207,8 @@ Query parse_query(const Event& event) {
   in.take(2);  // the error code
   const uint64_t variable_bytes = in.little_endian(2);
   if (event.type == EventType::kExecuteLoadQuery) in.take(4 + 4 + 4 + 1);  // where the file's name stands
-  Query query{.collation = client_collation(ByteReader(in.take(variable_bytes)))};
+  Query query;
+  read_status_variables(ByteReader(in.take(variable_bytes)), query);
   query.database = in.take(database_bytes);
   in.take(1);
   query.text = in.rest();

@@ -62,6 +62,7 @@ struct Query {
   std::string_view database{};
   std::string_view text{};
   uint16_t collation = 0;  // the client's, or 0
+  bool has_changed_catalog = false;
 };
 Query parse_query(const Event& event);
 

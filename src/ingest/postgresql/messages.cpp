@@ -73,6 +73,7 @@ void parse_output(ByteReader& in, Message& message) {
       message.kind = Kind::kBegin;
       message.lsn = static_cast<int64_t>(in.big_endian(8));
       message.commit_micros = static_cast<int64_t>(in.big_endian(8) + kMicrosTo2000);
+      message.transaction = in.big_endian(4);
       return;
     case 'C':
       message.kind = Kind::kCommit;

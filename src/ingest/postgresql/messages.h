@@ -27,6 +27,7 @@ struct Message {
   int64_t lsn = 0;
   bool wants_reply = false;
   int64_t commit_micros = 0;  // from 1970
+  uint32_t transaction = 0;
   uint32_t relation = 0;
   std::vector<RelationColumn> columns{};
   std::vector<Cell> before{};  // empty if an update kept the identity

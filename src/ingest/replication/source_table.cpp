@@ -42,19 +42,15 @@ Shape SourceTable::shape() const {
 
 Position SourceTable::marks() const { return {{kDefinition, fingerprints(*this).back()}, {kStorage, storage}}; }
 
-bool SourceTable::has_storage_of(const Position& marks) const {
-  return marks.contains(kStorage) && marks.at(kStorage) == storage;
-}
-
 bool SourceTable::continues(const Position& marks) const {
-  if (!marks.contains(kDefinition)) return false;
+  if (!marks.contains(kDefinition) || !marks.contains(kStorage)) return false;
   const std::vector<int64_t> prefixes = fingerprints(*this);
   size_t count = columns.size();
   while (prefixes[count] != marks.at(kDefinition)) {
     if (count == 0) return false;
     // A rewrite may have filled the added column, as a volatile default does.
     const SourceColumn& added = columns[--count];
-    if (!added.is_excluded && (!added.has_known_start || !has_storage_of(marks))) return false;
+    if (!added.is_excluded && (!added.has_known_start || storage != marks.at(kStorage))) return false;
   }
   return true;
 }

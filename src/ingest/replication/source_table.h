@@ -41,13 +41,12 @@ struct SourceTable {
   Position marks() const;
   // Whether the table is the one that left those marks, but for columns added since whose start is known.
   bool continues(const Position& marks) const;
-  bool has_storage_of(const Position& marks) const;
 
   TableName name{};
   std::vector<SourceColumn> columns{};  // those of the log's rows, in their order
   std::vector<std::string> key{};
   std::string definition{};  // as a column's
-  int64_t storage = 0;       // changes when the table is rewritten
+  int64_t storage = 0;       // changes when the table is rewritten, where the log does not say so
   std::string obstacle{};    // why its changes cannot be followed, and what to do
 };
 

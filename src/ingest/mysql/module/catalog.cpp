@@ -53,13 +53,11 @@ SourceTables Catalog::describe() {
   Tables tables;
   const std::string wanted = filter("TABLE_SCHEMA");
   for (const Row& row : connection_.query(
-           "SELECT TABLE_SCHEMA, TABLE_NAME, TABLE_TYPE, ENGINE, CREATE_TIME FROM information_schema.TABLES WHERE " +
-           wanted)) {
+           "SELECT TABLE_SCHEMA, TABLE_NAME, TABLE_TYPE, ENGINE FROM information_schema.TABLES WHERE " + wanted)) {
     const TableName name{.schema = row[0], .name = row[1]};
     if (!selection_.includes(name) || (selection_.named().empty() && row[2] != "BASE TABLE")) continue;
     const auto table = tables[key_of(row)] = std::make_shared<Table>();
     table->name = name;
-    table->storage = fingerprint(row[4]);
     if (row[3] != "InnoDB") {
       table->obstacle = "only an InnoDB table has a consistent snapshot. Convert it, or copy it with --snapshot-only";
     }

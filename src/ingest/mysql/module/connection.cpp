@@ -27,6 +27,7 @@ bool is_among(const T& value, std::initializer_list<T> list) {
 }
 
 ErrorKind kind_of(unsigned code, bool has_tls) {
+  constexpr unsigned kSessionKilled = 3169;
   constexpr unsigned kIdleTooLong = 4031;
   if (code == ER_MASTER_FATAL_ERROR_READING_BINLOG) return ErrorKind::kNotFound;
   // The connector gives this code also for a connection that breaks under TLS.
@@ -52,6 +53,7 @@ ErrorKind kind_of(unsigned code, bool has_tls) {
                                                   ER_LOCK_DEADLOCK,
                                                   ER_QUERY_INTERRUPTED,
                                                   ER_TABLE_DEF_CHANGED,
+                                                  kSessionKilled,
                                                   kIdleTooLong});
   return may_pass ? ErrorKind::kUnavailable : ErrorKind::kInvalid;
 }

@@ -192,7 +192,12 @@ class MysqlSource final : public DatabaseSource {
       case EventType::kQuery:
       case EventType::kExecuteLoadQuery: {
         const Query query = parse_query(event);
-        return apply(classify(catalog_->to_utf8(query.text, query.collation), query.database));
+        Statement statement = classify(catalog_->to_utf8(query.text, query.collation), query.database);
+        // CREATE TABLE IF NOT EXISTS is logged even when it does nothing.
+        if (statement.kind == Statement::Kind::kCreateIfAbsent && query.has_changed_catalog) {
+          statement.kind = Statement::Kind::kRedefine;
+        }
+        return apply(statement);
       }
       case EventType::kTableMap:
         return map_table(parse_table_map(event));
@@ -288,20 +293,27 @@ class MysqlSource final : public DatabaseSource {
       case Statement::Kind::kWrite:
         refuse(table, "a session with its own binlog_format logged a statement in place of its rows");
       case Statement::Kind::kAddColumns:
+        await_definition(table);
         review();
         for (const Statement::AddedColumn& added : statement.added) table.is_stale |= !starts_as(table.table(), added);
         break;
-      case Statement::Kind::kCreateIfAbsent:
-        review();
-        table.is_stale |= !table.table().has_storage_of(table.stored);
-        break;
       case Statement::Kind::kRedefine:
+        await_definition(table);
         table.is_stale = true;
         break;
       default:
         break;
     }
     needs_copy_ |= table.is_stale;
+  }
+
+  // A statement is sent a moment before the catalog shows what it did. It holds the table's lock until then.
+  void await_definition(const FollowedTable& table) {
+    try {
+      queries_->query("SELECT 1 FROM " + table_of(table).sql() + " LIMIT 0");
+    } catch (const Error&) {
+      // The table may be gone. Any other fault shows at the next query.
+    }
   }
 
   std::unique_ptr<Connection> queries_;

@@ -9,7 +9,7 @@
 
 #include "ingest/source_options.h"
 
-struct pg_conn;  // NOLINT(readability-identifier-naming)
+struct pg_conn;    // NOLINT(readability-identifier-naming)
 struct pg_result;  // NOLINT(readability-identifier-naming)
 
 namespace lakelet::ingest::postgresql {

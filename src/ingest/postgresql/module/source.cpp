@@ -19,6 +19,10 @@ constexpr std::chrono::milliseconds kStatusPeriod{500};
 constexpr const char* kEndOfLog = R"(
 SELECT lsn, CASE WHEN lsn > pg_current_wal_flush_lsn() THEN txid_current() END FROM pg_current_wal_insert_lsn() lsn)";
 
+// A transaction is sent a moment before the catalog shows what it did. This gives a row until then.
+constexpr const char* kAwaitTransaction = R"(
+SELECT pg_sleep(0.01) FROM pg_locks WHERE transactionid = $1::xid AND mode = 'ExclusiveLock' AND granted)";
+
 const Table& table_of(const FollowedTable& followed) { return static_cast<const Table&>(followed.table()); }
 
 class PostgresqlSource final : public DatabaseSource {
@@ -238,6 +242,7 @@ class PostgresqlSource final : public DatabaseSource {
         return;
       case Kind::kBegin:
         commit_ = message_.lsn;
+        transaction_ = message_.transaction;
         has_given_rows_ = false;
         sink().set_time(message_.commit_micros);
         return;
@@ -300,7 +305,12 @@ class PostgresqlSource final : public DatabaseSource {
     FollowedTable& table = *relation.followed;
     const auto is_readable = [&] { return table_of(table).reads(relation.columns, table.key_columns()); };
     relation.is_checked = true;
-    if (is_readable()) return;
+    const auto has_name = [](const RelationColumn& then, const RelationColumn& now) { return then.name == now.name; };
+    if (is_readable() &&
+        std::equal(relation.columns.begin(), relation.columns.end(), table_of(table).relation.begin(), has_name)) {
+      return;
+    }
+    while (!queries_->query(kAwaitTransaction, {std::to_string(transaction_)}).empty()) sink().poll();
     review();
     if (table.is_stale || is_readable()) return;
     // The catalog shows nothing of it, so a later run would not know that the table had missed these rows.
@@ -325,6 +335,7 @@ class PostgresqlSource final : public DatabaseSource {
   int64_t commit_ = 0;  // of the open transaction
   int64_t end_ = 0;     // where --once stops
   int64_t flushed_ = 0;
+  uint32_t transaction_ = 0;
   bool has_given_rows_ = false;
   bool has_stale_table_ = false;
   Clock::time_point next_status_{};

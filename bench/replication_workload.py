@@ -9,7 +9,6 @@ from pathlib import Path
 
 from bench.checks import require_results
 from bench.engine import THREADS, Engine, Role, Run, TrialError, run_measured
-from bench.lakelet_engines import Lakelet
 from bench.workload import Bound, Trial, Workload, size_of
 from tools.build import executable
 from tools.postgresql import Server, running_server
@@ -59,12 +58,11 @@ class IngestPostgresql(Workload):
         self._transactions = self._rows // _TRANSACTION_ROWS
 
     def trial(self, engine: Engine) -> Trial:
-        assert isinstance(engine, Lakelet)
         lake = self._lake(engine)
         with running_server() as server:
             _psql(server, _SETUP, f"CALL add_rows({self._rows})")
             command = [str(executable("lakelet")), "ingest", f"{server.uri()}?table=t", "--into=t", f"--lake={lake}"]
-            command += [f"--using={engine.table_format}", f"--threads={THREADS}"]
+            command += [f"--using={self.format.name}", f"--threads={THREADS}"]
             copy = self._catch_up(command)
             _psql(server, f"CALL change({self._transactions}, 0)")
             run = self._catch_up(command)

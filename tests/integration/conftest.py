@@ -13,8 +13,8 @@ from support.minio import running_minio
 from support.mysql import running_mysql
 from support.postgresql import running_postgresql
 from support.ray_cluster import ray_packages, running_ray_driver
-from support.server import Server
 from support.replication import Database
+from support.server import Server
 from support.spark import running_spark35
 from tools.build import build, build_folder, executable
 from tools.spark import hudi_jars, lake_session, spark35_packages, spark_jars, spark_packages
@@ -130,9 +130,9 @@ def mysql():
 
 
 @pytest.fixture
-def database(request, server, lakelet):
-    """An empty database of the server that the test names as `server`, and an empty lake."""
-    database = Database(request.getfixturevalue(server), lakelet)
+def database(request, dbms, lakelet):
+    """An empty database of the server that the test names as `dbms`, and an empty lake."""
+    database = Database(request.getfixturevalue(dbms), lakelet)
     yield database
     database.connection.close()
 

@@ -9,7 +9,7 @@ from support.ingest import wait_until
 
 
 @pytest.fixture
-def server():
+def dbms():
     return "mysql"
 
 

@@ -12,7 +12,7 @@ SLOTS = "FROM pg_replication_slots WHERE database = current_database()"
 
 
 @pytest.fixture
-def server():
+def dbms():
     return "postgresql"
 
 

@@ -6,7 +6,7 @@ import pytest
 
 from support.ingest import Ingester, ingest
 
-every_server = pytest.mark.parametrize("server", ["postgresql", "mysql"])
+every_server = pytest.mark.parametrize("dbms", ["postgresql", "mysql"])
 
 
 class Database:

@@ -6,6 +6,8 @@
 #include <filesystem>
 
 #include "catalog/sql/address.h"
+#include "engine/access/functions.h"
+#include "engine/access/governed.h"
 #include "engine/arrow/inputs.h"
 #include "engine/catalog/lake_catalog.h"
 #include "engine/catalog/suffixed_names.h"
@@ -30,6 +32,7 @@
 #include "engine/write/row_functions.h"
 #include "engine/write/sink_operator.h"
 #include "model/text.h"
+#include "storage/confined_store.h"
 #include "storage/location.h"
 #include "storage/read_only_store.h"
 
@@ -105,9 +108,12 @@ Database::Database(const Options& options)
   }
   const auto environment = system_environment();
   const auto reader = std::make_shared<MetadataReader>();
-  const std::shared_ptr<ObjectStore> store = open_storage(environment, options.storage_options);
+  std::map<std::string, std::string> storage_options = options.storage_options;
+  const bool is_for_server = storage_options.erase(access::kConfinedOption) > 0;
+  const std::shared_ptr<ObjectStore> store = open_storage(environment, storage_options);
+  const std::shared_ptr<ObjectStore> usable = is_read_only_ ? read_only(store) : store;
   formats_ = std::make_shared<Formats>(Services{
-      .store = is_read_only_ ? read_only(store) : store, .environment = environment, .parquet_reader = reader});
+      .store = is_for_server ? as_confined(usable) : usable, .environment = environment, .parquet_reader = reader});
   const CatalogAddress address{
       .uri = options.catalog, .lake = lake_, .name = own_name_, .options = options.catalog_options};
   catalogs_[""] = open_catalog(is_read_only_ ? for_reading(address) : address, formats_);
@@ -136,6 +142,7 @@ Database::Database(const Options& options)
     register_upkeep_functions(loader);
     register_staged_rows(loader);
     register_suffixed_names(*duckdb_->instance);
+    if (is_for_server) access::confine_functions(loader);
     attach_lake(*duckdb_, own_name_, lake_);
   });
 }

@@ -1,5 +1,7 @@
 #include "engine/dispatch.h"
 
+#include "engine/access/describe.h"
+#include "engine/access/gate.h"
 #include "engine/commands/attach.h"
 #include "engine/commands/commands.h"
 #include "engine/commands/convert.h"
@@ -99,7 +101,14 @@ TableName Dispatcher::in_lake(const dialect::QualifiedName& name) {
 Dispatcher::Result Dispatcher::run(std::string_view text, bool only_control, PipeCopies& pipes) {
   const dialect::Statement statement = dialect::parse(text, runner_.workspace().database().dialect());
   const auto* passthrough = std::get_if<dialect::Passthrough>(&statement.form);
+  access::Guard* guard = access::Guard::of(runner_.workspace());
+  if (guard != nullptr) access::admit(*guard, statement);
   auto parsed = passthrough != nullptr ? runner_.parse(passthrough->sql) : nullptr;
+  // A listing changes nothing, so it is simply run.
+  const bool is_listing = std::holds_alternative<dialect::Show>(statement.form) ||
+                          std::holds_alternative<dialect::ShowNames>(statement.form);
+  if (guard != nullptr && guard->only_describes() && !is_listing)
+    return {.outcome = access::describe(runner_, parsed.get())};
   if (parsed && parsed->type == StatementType::TRANSACTION_STATEMENT) return {.control = std::move(parsed)};
   if (only_control) refuse_in_failed_transaction();
   if (passthrough == nullptr) return {.outcome = run_form(statement, text, pipes)};
@@ -124,6 +133,8 @@ Outcome Dispatcher::run_form(const dialect::Statement& statement, std::string_vi
           },
           [&](const dialect::CreateView& create) {
             const std::optional<TableName> name = fresh(create.view);
+            if (access::Guard* guard = name ? access::Guard::of(runner_.workspace()) : nullptr)
+              access::admit_create_view(*guard, runner_.workspace(), *name, create);
             return name ? create_view(runner_, *name, create) : in_duckdb();
           },
           [&](const dialect::AlterTable& alter) { return run_alter(alter); },
@@ -166,11 +177,13 @@ Outcome Dispatcher::run_alter(dialect::AlterTable alter) {
 
   const auto* rename =
       alter.alterations.size() == 1 ? std::get_if<dialect::RenameTable>(alter.alterations.data()) : nullptr;
+  access::Guard* guard = access::Guard::of(runner_.workspace());
+  if (guard != nullptr) access::admit_alter(*guard, runner_.workspace(), *name, alter);
   if (rename == nullptr) return alter_table(runner_, *name, alter);
   const bool stays = rename->to.catalog.empty() && rename->to.space.empty();
-  return rename_relation(runner_, *name,
-                         stays ? TableName{name->space, rename->to.name, name->catalog} : in_lake(rename->to),
-                         alter.is_view);
+  const TableName to = stays ? TableName{name->space, rename->to.name, name->catalog} : in_lake(rename->to);
+  if (guard != nullptr) access::admit_rename(*guard, *name, to);
+  return rename_relation(runner_, *name, to, alter.is_view);
 }
 
 Outcome Dispatcher::run_parsed(duckdb::unique_ptr<duckdb::SQLStatement> statement, const dialect::Passthrough& forms,
@@ -198,6 +211,8 @@ Outcome Dispatcher::run_parsed(duckdb::unique_ptr<duckdb::SQLStatement> statemen
 
 std::optional<Outcome> Dispatcher::run_catalog_change(duckdb::SQLStatement& statement,
                                                       const dialect::Passthrough& forms) {
+  if (access::Guard* guard = access::Guard::of(runner_.workspace()))
+    access::admit_catalog_change(*guard, runner_, statement);
   if (statement.type == StatementType::CREATE_STATEMENT) {
     const duckdb::CreateInfo& create = *statement.Cast<duckdb::CreateStatement>().info;
     if (create.type == CatalogType::INDEX_ENTRY) {
@@ -252,6 +267,7 @@ std::optional<Outcome> Dispatcher::run_prepared(duckdb::SQLStatement& statement,
 }
 
 Outcome Dispatcher::run_in_duckdb(duckdb::unique_ptr<duckdb::SQLStatement> statement) {
+  if (access::Guard* guard = access::Guard::of(runner_.workspace())) access::admit_to_duckdb(*guard, *statement);
   refuse_export_into_lake(runner_.workspace().database(), *statement);
   const bool is_query = statement->type == StatementType::SELECT_STATEMENT;
   auto result = runner_.run(std::move(statement), is_query);

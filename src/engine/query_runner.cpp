@@ -5,6 +5,7 @@
 #include <duckdb/parser/parsed_expression_iterator.hpp>
 #include <duckdb/planner/bound_parameter_map.hpp>
 
+#include "engine/access/gate.h"
 #include "engine/errors.h"
 #include "engine/spark/meaning.h"
 
@@ -48,6 +49,9 @@ duckdb::vector<duckdb::unique_ptr<duckdb::SQLStatement>> QueryRunner::parse_text
   return calling_duckdb([&] {
     duckdb::Parser parser(context().GetParserOptions());
     parser.ParseQuery(text);
+    if (access::Guard* guard = access::Guard::of(workspace_)) {
+      for (const auto& statement : parser.statements) access::admit_parsed(*guard, *statement);
+    }
     return std::move(parser.statements);
   });
 }

@@ -3,6 +3,7 @@
 #include <pwd.h>
 #include <unistd.h>
 
+#include "engine/access/guard.h"
 #include "engine/dialect/statement.h"
 #include "engine/dialect/suffixes.h"
 #include "engine/read_only.h"
@@ -38,7 +39,7 @@ std::optional<std::string> format_of_location_schema(std::string_view schema) {
 Workspace::Workspace(std::shared_ptr<Database> database, std::string user)
     : database_(std::move(database)), user_(std::move(user)) {}
 
-Workspace::~Workspace() = default;
+Workspace::~Workspace() { access::Guard::detach(*this); }
 
 Workspace& Workspace::attach(duckdb::ClientContext& context, std::shared_ptr<Database> database) {
   return *context.registered_state->GetOrCreate<Workspace>(kStateKey, std::move(database), system_user());
@@ -64,7 +65,11 @@ Catalog& Workspace::catalog_of(const TableName& name) { return *use_catalog(name
 
 const std::optional<Relation>& Workspace::find(const TableName& name) {
   const std::string key = key_of(name);
-  if (const auto known = relations_.find(key); known != relations_.end()) return known->second;
+  const auto checked = [this](const std::optional<Relation>& found) -> const std::optional<Relation>& {
+    if (access::Guard* guard = found ? access::Guard::of(*this) : nullptr) guard->check_found(*found);
+    return found;
+  };
+  if (const auto known = relations_.find(key); known != relations_.end()) return checked(known->second);
   OpenCatalog& owner = use_catalog(name.catalog);
   if (!owner.lookup) owner.lookup = owner.catalog->begin_lookup();
   std::optional<Relation> relation = owner.lookup({.space = name.space, .name = name.name});
@@ -72,7 +77,7 @@ const std::optional<Relation>& Workspace::find(const TableName& name) {
   for (const Relation& created : created_) {
     if (!relation && equals_ignoring_case(key_of(created.name), key)) relation = created;
   }
-  return relations_[key] = std::move(relation);
+  return checked(relations_[key] = std::move(relation));
 }
 
 std::optional<std::string> Workspace::find_namespace(const TableName& within) {
@@ -88,6 +93,7 @@ std::vector<Relation> Workspace::relations_in(const TableName& within) {
   std::ranges::copy_if(created_, std::back_inserter(all), [&](const Relation& created) {
     return created.name.catalog == within.catalog && equals_ignoring_case(created.name.space, within.space);
   });
+  if (const access::Guard* guard = access::Guard::of(*this)) guard->hide(all);
   return all;
 }
 
@@ -118,6 +124,7 @@ std::shared_ptr<Transaction> Workspace::open(const Relation& relation) {
   if (relation.damage) throw Error(*relation.damage);
   if (!relation.log) fail(ErrorKind::kInvalid, "{} is a view, and this needs a table", label);
   auto table = open(relation.log, label, relation.snapshot);
+  if (access::Guard* guard = access::Guard::of(*this)) guard->check_opened(relation.name, *table);
   if (!table->view()) {
     fail(ErrorKind::kNotFound, "Table {} has no versions at {}. Restore its files from a backup, or drop it", label,
          relation.log->location());
@@ -127,6 +134,7 @@ std::shared_ptr<Transaction> Workspace::open(const Relation& relation) {
 
 std::shared_ptr<Transaction> Workspace::open_location(const std::string& location, const std::string& format) {
   const std::string normalized = normalize_location(location);
+  if (access::Guard* guard = access::Guard::of(*this)) guard->check_opened_location(normalized);
   const auto log =
       format.empty() ? database_->formats().detect(normalized) : database_->formats().open(normalized, format);
   auto table = log ? open(log, normalized) : nullptr;
@@ -156,7 +164,9 @@ std::shared_ptr<Transaction> Workspace::open_for_creation(const TableName& name,
     created_.push_back({.name = name, .log = log});
     std::erase_if(relations_, [](const auto& known) { return !known.second; });
   }
-  return open(log, name.to_string());
+  auto table = open(log, name.to_string());
+  if (access::Guard* guard = access::Guard::of(*this)) guard->check_opened(name, *table);
+  return table;
 }
 
 TableSource Workspace::source_of(const std::shared_ptr<Transaction>& table) const {
@@ -176,6 +186,7 @@ void Workspace::begin_writing(const std::shared_ptr<Transaction>& table) {
   refuse_if_read_only(*database_, "A write to table " + table->label());
   if (is_read_only_)
     fail(ErrorKind::kInvalid, "The transaction is READ ONLY, so it cannot write table {}", table->label());
+  if (access::Guard* guard = access::Guard::of(*this)) guard->check_writing(*table);
   table->begin_writing();
   for (const auto& other : written_) {
     if (other == table || !other->has_edits() || table->commits_with(*other)) continue;
@@ -201,6 +212,7 @@ std::shared_ptr<ScanRead> Workspace::add_read(const std::shared_ptr<Transaction>
 }
 
 std::optional<Version> Workspace::commit(const std::function<void()>& check_cancelled) {
+  if (access::Guard* guard = access::Guard::of(*this)) guard->check_commit(written_);
   for (const auto& read : std::exchange(reads_, {})) read->table->record_read(read->rows);
   const std::optional<Version> version = Transaction::commit_together(written_, check_cancelled);
   for (const auto& action : after_commit_) action();

@@ -10,6 +10,7 @@
 #include <utility>
 
 #include "model/error.h"
+#include "storage/confined_store.h"
 #include "table/best_effort.h"
 #include "table/commit_loop.h"
 #include "table/evolution.h"
@@ -337,7 +338,9 @@ void Transaction::set_rescue(const std::string& name, Rescue rescue) { state_->r
 
 std::string Transaction::new_file_path(const TableMetadata& table, const Partition& partition, FileRole role) {
   const std::scoped_lock lock(state_->mutex);
-  return *state_->own_paths.insert(state_->begin().new_file_path(table, partition, role)).first;
+  std::string path = state_->begin().new_file_path(table, partition, role);
+  if (is_confined(*state_->services.store)) refuse_outside(state_->log->location(), path);
+  return *state_->own_paths.insert(std::move(path)).first;
 }
 
 void Transaction::set_metadata(TableMetadata metadata, Operation operation, Properties parameters) {

@@ -6,6 +6,7 @@
 #include <duckdb/transaction/transaction.hpp>
 #include <duckdb/transaction/transaction_manager.hpp>
 
+#include "engine/access/guard.h"
 #include "engine/catalog/lake_schema.h"
 #include "engine/errors.h"
 #include "engine/workspace.h"
@@ -51,7 +52,7 @@ class LakeCatalog final : public duckdb::Catalog {
   void ScanSchemas(ClientContext& context, std::function<void(duckdb::SchemaCatalogEntry&)> visit) override {
     Workspace& workspace = Workspace::of(context);
     for (const std::string& space :
-         called_by_duckdb([&] { return workspace.catalog_of(name_in(*this, workspace, "")).namespaces(); })) {
+         called_by_duckdb([&] { return access::namespaces_of(workspace, name_in(*this, workspace, "")); })) {
       visit(schema_entry(*this, workspace, space));
     }
   }

@@ -10,6 +10,7 @@
 #include <duckdb/planner/tableref/bound_at_clause.hpp>
 #include <duckdb/storage/table_storage_info.hpp>
 
+#include "engine/access/restricted_scan.h"
 #include "engine/commands/listings.h"
 #include "engine/dialect/dialects.h"
 #include "engine/dialect/statement.h"
@@ -46,32 +47,41 @@ duckdb::ColumnDefinition describe_column(const Field& field) {
   return column;
 }
 
-void describe_table(const TableMetadata& table, duckdb::CreateTableInfo& info) {
+// `shown` has the table's columns, or some of them.
+void describe_table(const TableMetadata& table, const Schema& shown, duckdb::CreateTableInfo& info) {
   if (!table.comment.empty()) info.comment = duckdb::Value(table.comment);
-  for (size_t i = 0; i < table.schema.fields.size(); ++i) {
-    info.columns.AddColumn(describe_column(table.schema.fields[i]));
-    if (!table.schema.fields[i].nullable)
+  for (size_t i = 0; i < shown.fields.size(); ++i) {
+    info.columns.AddColumn(describe_column(shown.fields[i]));
+    if (!shown.fields[i].nullable)
       info.constraints.push_back(duckdb::make_uniq<duckdb::NotNullConstraint>(duckdb::LogicalIndex(i)));
   }
   duckdb::vector<std::string> key;
-  for (const FieldId id : table.primary_key) key.push_back(table.schema.path_of(id).front());
+  for (const FieldId id : table.primary_key) {
+    if (shown.find(id) == nullptr) return;
+    key.push_back(shown.path_of(id).front());
+  }
   if (!key.empty()) info.constraints.push_back(duckdb::make_uniq<duckdb::UniqueConstraint>(std::move(key), true));
 }
 
 class TableEntry final : public duckdb::TableCatalogEntry {
  public:
-  TableEntry(duckdb::SchemaCatalogEntry& parent, duckdb::CreateTableInfo& info, ScanPlan plan)
-      : TableCatalogEntry(parent.ParentCatalog(), parent, info), plan_(std::move(plan)) {
+  TableEntry(duckdb::SchemaCatalogEntry& parent, duckdb::CreateTableInfo& info, ScanPlan plan,
+             std::shared_ptr<const access::Sight> sight)
+      : TableCatalogEntry(parent.ParentCatalog(), parent, info), plan_(std::move(plan)), sight_(std::move(sight)) {
     plan_.entry = this;
   }
 
   using TableCatalogEntry::GetScanFunction;
-  duckdb::TableFunction GetScanFunction(ClientContext& /*context*/,
+  duckdb::TableFunction GetScanFunction(ClientContext& context,
                                         duckdb::unique_ptr<duckdb::FunctionData>& bind_data) override {
+    if (access::Guard* guard = access::Guard::of(plan_.workspace()))
+      return called_by_duckdb([&] { return access::bind_scan(context, *guard, plan_, sight_, bind_data); });
     bind_data = plan_.Copy();
     return scan_function();
   }
-  duckdb::virtual_column_map_t GetVirtualColumns() const override { return scan_virtual_columns(*plan_.table()); }
+  duckdb::virtual_column_map_t GetVirtualColumns() const override {
+    return sight_ ? sight_->virtual_columns : scan_virtual_columns(*plan_.table());
+  }
   duckdb::vector<duckdb::column_t> GetRowIdColumns() const override { refuse_indirect_write(); }
   duckdb::unique_ptr<duckdb::BaseStatistics> GetStatistics(ClientContext&, duckdb::column_t) override {
     return nullptr;
@@ -80,6 +90,7 @@ class TableEntry final : public duckdb::TableCatalogEntry {
 
  private:
   ScanPlan plan_;
+  std::shared_ptr<const access::Sight> sight_;  // nullptr unless the user is restricted
 };
 
 class SchemaEntry final : public duckdb::SchemaCatalogEntry {
@@ -99,6 +110,8 @@ class SchemaEntry final : public duckdb::SchemaCatalogEntry {
       if (!relation) return nullptr;
       if (!relation->view) return &table_entry(transaction.GetContext(), relation->name, lookup.GetAtClause());
       if (relation->damage) throw Error(*relation->damage);
+      if (access::Guard* guard = access::Guard::of(workspace_))
+        guard->require(Privilege::kSelect, guard->identity_of(*relation));
       if (lookup.GetAtClause())
         fail(ErrorKind::kInvalid, "{} is a view, and only tables have versions", wanted.to_string());
       return &view_entry(transaction.GetContext(), relation->name.name, *relation->view);
@@ -177,8 +190,10 @@ class SchemaEntry final : public duckdb::SchemaCatalogEntry {
   duckdb::unique_ptr<duckdb::CatalogEntry> make_table(const std::string& table_name, TableSource source) {
     ScanPlan plan(workspace_, std::move(source));
     duckdb::CreateTableInfo info(*this, table_name);
-    describe_table(*plan.table(), info);
-    return duckdb::make_uniq<TableEntry>(*this, info, std::move(plan));
+    access::Guard* guard = access::Guard::of(workspace_);
+    auto sight = guard != nullptr ? access::sight_of(*guard, plan.source()) : nullptr;
+    describe_table(*plan.table(), sight ? sight->shown : plan.table()->schema, info);
+    return duckdb::make_uniq<TableEntry>(*this, info, std::move(plan), std::move(sight));
   }
 
   duckdb::CatalogEntry& table_entry(ClientContext& context, const TableName& wanted,
@@ -224,6 +239,8 @@ class SchemaEntry final : public duckdb::SchemaCatalogEntry {
   }
 
   duckdb::unique_ptr<duckdb::CatalogEntry> make_listing(const std::string& suffix, TableSource source) {
+    if (access::Guard* guard = access::Guard::of(workspace_))
+      guard->require_whole(Privilege::kSelect, guard->identity_of(*source.log));
     // What a transaction has not committed is in no manifest yet.
     if (source.reader && source.reader->base()) source.snapshot = source.reader->base();
     duckdb::CreateViewInfo info(*this, suffix);

@@ -1,5 +1,6 @@
 #include <numeric>
 
+#include "engine/access/gate.h"
 #include "engine/commands/commands.h"
 #include "engine/commands/definitions.h"
 #include "engine/commands/registration.h"
@@ -265,6 +266,8 @@ class TableCreation {
 
 Outcome create_table(QueryRunner& runner, const TableName& name, const dialect::CreateTable& create,
                      const std::optional<Explain>& explain) {
+  if (access::Guard* guard = access::Guard::of(runner.workspace()))
+    access::admit_create_table(*guard, runner.workspace(), name, create, explain.has_value());
   if (create.view_query) return create_materialized_view(runner, name, create);
   return TableCreation(runner, name, create).run(explain);
 }

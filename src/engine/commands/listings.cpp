@@ -2,6 +2,7 @@
 
 #include <duckdb/parser/tableref/column_data_ref.hpp>
 
+#include "engine/access/guard.h"
 #include "engine/commands/commands.h"
 #include "engine/commands/descriptions.h"
 #include "engine/errors.h"
@@ -56,7 +57,16 @@ Value map_of(const Partition& partition, const TableMetadata& table) {
   return Value::MAP(LogicalType::VARCHAR, LogicalType::VARCHAR, std::move(keys), std::move(values));
 }
 
-Listing history_of(const Transaction& table, std::optional<size_t> limit) {
+// A commit's parameters quote its conditions, and its counts include hidden rows.
+bool hides_details(Workspace& workspace, const Transaction& table) {
+  access::Guard* guard = access::Guard::of(workspace);
+  if (guard == nullptr) return false;
+  guard->require_some_column(guard->identity_of(*table.log()));
+  return guard->is_restricted(guard->identity_of(*table.log()));
+}
+
+Listing history_of(Workspace& workspace, const Transaction& table, std::optional<size_t> limit) {
+  const bool is_brief = hides_details(workspace, table);
   Listing listing({{"version", LogicalType::BIGINT},
                    {"timestamp", LogicalType::TIMESTAMP_TZ},
                    {"operation", LogicalType::VARCHAR},
@@ -70,7 +80,8 @@ Listing history_of(const Transaction& table, std::optional<size_t> limit) {
                    {"parameters", text_map()},
                    {"metrics", text_map()}});
   if (!table.base()) return listing;
-  for (const HistoryEntry& entry : table.log()->history(*table.base(), limit)) {
+  for (HistoryEntry& entry : table.log()->history(*table.base(), limit)) {
+    if (is_brief) entry = {.version = entry.version, .timestamp = entry.timestamp, .operation = entry.operation};
     listing.add({number(static_cast<int64_t>(entry.version)), to_value(entry.timestamp), Value(entry.operation),
                  text(entry.user), text(entry.engine), number(entry.rows_inserted), number(entry.rows_updated),
                  number(entry.rows_deleted), number(entry.files_added), number(entry.files_removed),
@@ -112,18 +123,30 @@ dialect::QualifiedName as_bound(duckdb::Binder& binder, dialect::QualifiedName n
   return {entry->ParentCatalog().GetName(), entry->ParentSchema().name, name.name};
 }
 
-template <Listing (*List)(const Transaction&)>
-ast::Table bind_listing(duckdb::ClientContext& context, duckdb::TableFunctionBindInput& input) {
+ast::Table bind_files(duckdb::ClientContext& context, duckdb::TableFunctionBindInput& input) {
   return called_by_duckdb([&] {
-    return List(*Workspace::of(context).open(listed_table(context, input))).as_table(input.table_function.name);
+    return files_of(*Workspace::of(context).open(listed_table(context, input))).as_table(input.table_function.name);
   });
 }
 
-Listing whole_history_of(const Transaction& table) { return history_of(table, std::nullopt); }
+ast::Table bind_history(duckdb::ClientContext& context, duckdb::TableFunctionBindInput& input) {
+  return called_by_duckdb([&] {
+    Workspace& workspace = Workspace::of(context);
+    return history_of(workspace, *workspace.open(named_table(context, input)), std::nullopt)
+        .as_table(input.table_function.name);
+  });
+}
 
 }  // namespace
 
 TableName listed_table(duckdb::ClientContext& context, duckdb::TableFunctionBindInput& input) {
+  const TableName name = named_table(context, input);
+  if (access::Guard* guard = access::Guard::of(context))
+    guard->require_whole(Privilege::kSelect, guard->identity_of(name));
+  return name;
+}
+
+TableName named_table(duckdb::ClientContext& context, duckdb::TableFunctionBindInput& input) {
   const std::string& function = input.table_function.name;
   if (input.inputs[0].IsNull()) fail(ErrorKind::kInvalid, "{} needs a table's name, not NULL", function);
   const std::optional<TableName> name =
@@ -181,7 +204,7 @@ Value partition_as_map(const Partition& partition, const TableMetadata& table) {
 
 void register_listing_functions(duckdb::ExtensionLoader& loader) {
   for (const auto& [name, bind] :
-       {std::pair{"lake_history", bind_listing<whole_history_of>}, std::pair{"lake_files", bind_listing<files_of>}}) {
+       {std::pair{"lake_history", bind_history}, std::pair{"lake_files", bind_files}}) {
     duckdb::TableFunction function(name, {LogicalType::VARCHAR}, nullptr);
     function.bind_replace = bind;
     loader.RegisterFunction(function);
@@ -194,7 +217,7 @@ Outcome show_table(QueryRunner& runner, const TableName& name, const dialect::Sh
   const std::shared_ptr<Transaction> table = runner.workspace().open(name);
   if (show.subject == Subject::kPartitions) return show_partitions(runner, table, show);
   if (show.subject == Subject::kDetail) return describe_detail(runner, *table);
-  if (show.subject == dialect::Show::Subject::kHistory) return history_of(*table, show.limit).show(runner);
+  if (show.subject == dialect::Show::Subject::kHistory) return history_of(runner.workspace(), *table, show.limit).show(runner);
   if (show.subject == dialect::Show::Subject::kIndexes) return show_indexes(runner, *table);
   ast::Expression where = show.key ? ast::compare(duckdb::ExpressionType::COMPARE_EQUAL, ast::column("key"),
                                                   ast::constant(Value(*show.key)))
@@ -219,7 +242,7 @@ ast::Table metadata_table(const TableSource& source, const std::string& name) {
 Outcome show_names(QueryRunner& runner, const TableName& within, const dialect::ShowNames& show) {
   std::vector<std::string> names;
   if (show.subject == dialect::ShowNames::Subject::kNamespaces) {
-    names = runner.workspace().catalog_of(within).namespaces();
+    names = access::namespaces_of(runner.workspace(), within);
   } else {
     require_namespace(runner, within);
     for (const Relation& relation : runner.workspace().relations_in(within)) {

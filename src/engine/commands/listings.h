@@ -31,7 +31,9 @@ duckdb::Value partition_as_map(const Partition& partition, const TableMetadata& 
 // lake_history and lake_files.
 void register_listing_functions(duckdb::ExtensionLoader& loader);
 
-// The table that the first argument of such a function names.
+// The table that the first argument of such a function names. A governed user must be able to read all of it, except
+// with named_table(), whose caller applies the restrictions.
+TableName named_table(duckdb::ClientContext& context, duckdb::TableFunctionBindInput& input);
 TableName listed_table(duckdb::ClientContext& context, duckdb::TableFunctionBindInput& input);
 
 Outcome show_table(QueryRunner& runner, const TableName& name, const dialect::Show& show);

@@ -1,3 +1,4 @@
+#include "engine/access/gate.h"
 #include "engine/commands/commands.h"
 #include "engine/errors.h"
 #include "engine/read_only.h"
@@ -76,6 +77,7 @@ Outcome create_view(QueryRunner& runner, const TableName& name, const dialect::C
     fail(ErrorKind::kInvalid, "{} {} already exists. Drop it first", kind_name(!existing || existing->view),
          name.to_string());
   }
+  if (!existing) access::note_created(runner.workspace(), name);
   return done("CREATE VIEW", name.to_string());
 }
 
@@ -129,8 +131,10 @@ Outcome undrop_table(QueryRunner& runner, const TableName& name) {
 
 Outcome create_namespace(QueryRunner& runner, const TableName& within, const duckdb::CreateSchemaInfo& create) {
   begin_catalog_change(runner, "CREATE NAMESPACE");
-  if (runner.workspace().catalog_of(within).create_namespace(create.schema))
+  if (runner.workspace().catalog_of(within).create_namespace(create.schema)) {
+    access::note_created(runner.workspace(), {create.schema, ""});
     return done("CREATE NAMESPACE", create.schema);
+  }
   if (create.on_conflict == duckdb::OnCreateConflict::IGNORE_ON_CONFLICT)
     return done("CREATE NAMESPACE", create.schema, "it exists already");
   fail(ErrorKind::kInvalid, "Namespace {} already exists. Use IF NOT EXISTS", create.schema);

@@ -1,5 +1,6 @@
 #include "engine/commands/table_copies.h"
 
+#include "engine/access/guard.h"
 #include "engine/names.h"
 #include "engine/time_travel.h"
 #include "format/publishing.h"
@@ -59,6 +60,8 @@ TableSource source_of_template(QueryRunner& runner, const dialect::Template& lik
     const std::optional<TableName> name = resolve_name(runner.context(), like.table);
     if (!name) fail(ErrorKind::kInvalid, "{} is not a table of the lake. Use CREATE TABLE ... AS", like.table.name);
     const std::shared_ptr<Transaction> table = runner.workspace().open(*name);
+    if (access::Guard* guard = access::Guard::of(runner.workspace()))
+      guard->require_whole(Privilege::kSelect, guard->identity_of(*table->log()));
     source = like.as_of ? source_as_of(runner.context(), *table, like.as_of->is_time, when)
                         : runner.workspace().source_of(table);
   });

@@ -5,6 +5,7 @@
 #include <duckdb/execution/operator/scan/physical_table_scan.hpp>
 #include <duckdb/parallel/task_scheduler.hpp>
 
+#include "engine/access/restricted_scan.h"
 #include "engine/ast.h"
 #include "engine/errors.h"
 #include "engine/index/lookup.h"
@@ -203,13 +204,21 @@ duckdb::unique_ptr<FunctionData> bind_by_location(ClientContext& context, duckdb
   });
 }
 
+// A prepared scan has no restrictions, so a governed user must not be able to name one.
+uint64_t disguise_of(const Workspace& workspace) {
+  const access::Guard* guard = access::Guard::of(workspace);
+  return guard != nullptr ? guard->secret() : 0;
+}
+
 duckdb::unique_ptr<FunctionData> bind_prepared(ClientContext& context, duckdb::TableFunctionBindInput& input,
                                                duckdb::vector<LogicalType>& types, duckdb::vector<std::string>& names) {
-  return with_columns(Workspace::of(context).kept_plan(input.inputs[0].GetValue<idx_t>()), types, names);
+  const Workspace& workspace = Workspace::of(context);
+  if (input.inputs[0].IsNull()) throw duckdb::BinderException("%s is for Lakelet's own use", kPreparedScanFunction);
+  return with_columns(workspace.kept_plan(input.inputs[0].GetValue<idx_t>() ^ disguise_of(workspace)), types, names);
 }
 
 ast::Table table_for(const ScanPlan& plan, const std::string& alias) {
-  const size_t number = plan.workspace().keep_plan(plan);
+  const size_t number = plan.workspace().keep_plan(plan) ^ disguise_of(plan.workspace());
   return ast::table_function(ast::call(kPreparedScanFunction, ast::constant(duckdb::Value::UBIGINT(number))), alias);
 }
 
@@ -309,7 +318,8 @@ duckdb::unique_ptr<duckdb::TableRef> scan_of_changes(Workspace& workspace, Table
                                                      const std::string& alias) {
   ScanPlan plan(workspace, std::move(source));
   plan.is_feed = true;
-  return table_for(plan, alias);
+  ast::Table restricted = access::restricted_scan_of(plan, alias);
+  return restricted ? std::move(restricted) : table_for(plan, alias);
 }
 
 }  // namespace lakelet::engine

@@ -73,7 +73,9 @@ class StreamBuilder {
     const Field& field = fields_[column];
     const Field* stored = stored_.find(field.id);
     if (stored == nullptr) return null_of(stored_form(field.type));
-    return ast::cast(ast::column(change_.target, stored_form_name(*stored)), stored_form(field.type));
+    const auto hidden = change_.stored_names.find(field.id);
+    const std::string name = hidden == change_.stored_names.end() ? stored_form_name(*stored) : hidden->second;
+    return ast::cast(ast::column(change_.target, name), stored_form(field.type));
   }
 
   ast::Expression value_in(Branch& branch, size_t column) const {

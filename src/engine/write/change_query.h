@@ -43,6 +43,8 @@ struct ChangeQuery {
   bool has_unique_keys = false;
   // `where` alone decides, and deletes; so files that it matches whole need not be read.
   bool is_filtered_delete = false;
+  // The names under which `target` has the stored values of columns that its user cannot see.
+  std::map<FieldId, std::string> stored_names{};
 };
 
 // The rows of the query: the table's columns in stored form; row id and last change where `carries_lineage`; the

@@ -2,6 +2,7 @@
 
 #include <unordered_set>
 
+#include "engine/access/row_changes.h"
 #include "engine/errors.h"
 #include "engine/scan/scan_function.h"
 #include "engine/settings.h"
@@ -221,6 +222,8 @@ std::optional<Outcome> insert_into_part(QueryRunner& runner, const TableName& na
   const auto plan = [&](duckdb::Binder& binder) {
     ChangeQuery change = plan_insert(write, binder, insert, forms.merge_schema, fixed);
     change.has_unique_keys = change.has_unique_keys || replaces_part;
+    if (access::Guard* guard = access::Guard::of(runner.workspace()))
+      access::admit_change(*guard, runner.workspace(), name, write.table().schema, change);
     return change;
   };
   Outcome outcome = write.run(forms.overwrite ? "INSERT OVERWRITE" : "INSERT", plan, insert.named_param_map, explain);

@@ -2,6 +2,7 @@
 
 #include <duckdb/parser/statement/merge_into_statement.hpp>
 
+#include "engine/access/row_changes.h"
 #include "engine/dialect/suffixes.h"
 #include "engine/load/copy.h"
 #include "engine/write/partial_overwrite.h"
@@ -117,7 +118,13 @@ class RowStatement {
   TableWrite begin(Operation operation) { return {runner_, runner_.workspace().open(name_), operation}; }
 
   Outcome run(TableWrite& write, const char* action, const std::function<ChangeQuery(duckdb::Binder&)>& plan) {
-    return write.run(action, plan, parameters_, explain_);
+    const auto admitted = [&](duckdb::Binder& binder) {
+      ChangeQuery change = plan(binder);
+      if (access::Guard* guard = access::Guard::of(runner_.workspace()))
+        access::admit_change(*guard, runner_.workspace(), name_, write.table().schema, change);
+      return change;
+    };
+    return write.run(action, admitted, parameters_, explain_);
   }
 
   QueryRunner& runner_;
@@ -163,6 +170,7 @@ std::optional<dialect::QualifiedName> written_name(const duckdb::SQLStatement& s
 
 Outcome change_rows(QueryRunner& runner, const TableName& name, duckdb::SQLStatement& statement,
                     const dialect::Passthrough& forms, const std::optional<Explain>& explain) {
+  if (access::Guard* guard = access::Guard::of(runner.workspace())) access::admit_write(*guard, name, statement, forms);
   RowStatement rows(runner, name, statement, explain);
   switch (statement.type) {
     case StatementType::INSERT_STATEMENT:

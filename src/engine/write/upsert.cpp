@@ -1,4 +1,4 @@
-#include "engine/scan/scan_function.h"
+#include "engine/access/restricted_scan.h"
 #include "engine/scan/slice_reader.h"
 #include "engine/types.h"
 #include "engine/write/row_functions.h"
@@ -159,7 +159,7 @@ ChangeQuery plan_upsert(TableWrite& write, ast::Table source, ColumnValues value
   stored.reader = nullptr;
   change.from =
       ast::join(duckdb::JoinType::LEFT, incoming_rows(table, std::move(source), std::move(values), ignores_conflicts),
-                scan_of(workspace, std::move(stored), alias), have_same_key(table, kIncoming, alias));
+                access::scan_for_user(workspace, std::move(stored), alias), have_same_key(table, kIncoming, alias));
   return change;
 }
 

@@ -15,6 +15,7 @@
 #include "format/publishing.h"
 #include "model/error.h"
 #include "model/parallel.h"
+#include "storage/confined_store.h"
 #include "storage/location.h"
 
 namespace lakelet::iceberg {
@@ -111,6 +112,7 @@ struct Table::Memory {
 Table::Table(Services services, Home home)
     : services_(std::move(services)), home_(std::move(home)), memory_(std::make_unique<Memory>()) {
   memory_->location = &*memory_->locations.insert(folder_of(home_)).first;
+  services_.store = confined_to(services_.store, [this] { return location(); });
 }
 
 Table::~Table() = default;
@@ -193,7 +195,8 @@ StatePtr Table::state_of(const Head& head) {
   }
   Head whole = head;
   if (!whole.json) {
-    std::optional<std::string> json = read_metadata_file(*services_.store, normalize_location(head.metadata_location));
+    std::optional<std::string> json = 
+        read_metadata_file(unconfined(*services_.store), normalize_location(head.metadata_location));
     if (!json) {
       fail(
           ErrorKind::kNotFound,
@@ -310,6 +313,7 @@ std::shared_ptr<const Table::DeletedPositions> Table::deleted_positions(const Pa
   constexpr size_t kBytesOfASet = 256;
   std::string key = deletes.identity();
   if (auto cached = memory_->deletes.find(key)) return cached;
+  if (is_confined(*services_.store)) refuse_outside(location(), paths.resolve(deletes.path));
   auto positions = std::make_shared<const DeletedPositions>(read_deleted_positions(services_, paths, deletes));
   size_t bytes = key.size();
   for (const auto& [path, set] : *positions)

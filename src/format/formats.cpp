@@ -10,6 +10,7 @@
 #include "format/relocated.h"
 #include "model/error.h"
 #include "model/text.h"
+#include "storage/confined_store.h"
 
 namespace lakelet {
 namespace {
@@ -74,7 +75,11 @@ std::shared_ptr<TableLog> Formats::open(const std::string& location, std::string
   const std::scoped_lock lock(mutex_);
   OpenTable& table = open_tables_[key_of(location, wanted.name())];
   table.last_use = ++uses_;
-  if (!table.log) table.log = wanted.open(services_, location);
+  if (!table.log) {
+    Services own = services_;
+    own.store = confined_to(own.store, [location] { return location; });
+    table.log = wanted.open(own, location);
+  }
   std::shared_ptr<TableLog> log = table.log;
   while (open_tables_.size() > kMostOpenTables) {
     open_tables_.erase(

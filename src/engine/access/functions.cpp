@@ -110,8 +110,8 @@ BindData bind_report(ClientContext& context, duckdb::TableFunctionBindInput& inp
 }
 
 Value value_of(const std::string& text, Report::Type type) {
-  if (text.empty()) return {};
-  if (type == Report::Type::kText) return {text};
+  if (text.empty()) return Value();
+  if (type == Report::Type::kText) return Value(text);
   const int64_t number = std::stoll(text);
   return type == Report::Type::kTime ? Value::TIMESTAMPTZ(duckdb::timestamp_tz_t(number)) : Value::BIGINT(number);
 }

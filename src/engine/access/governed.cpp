@@ -82,6 +82,12 @@ Outcome describe(QueryRunner& runner, duckdb::SQLStatement* statement) {
               ast::statement(ast::select(std::move(columns), nullptr, ast::constant(duckdb::Value::BOOLEAN(false)))))};
 }
 
+void hide_files(const TableIdentity& table, const Error& error) {
+  if (std::string_view(error.what()).find(table.location + "/") == std::string_view::npos) return;
+  fail(error.kind(), "A file of table {} is missing or cannot be used. An admin's query shows which",
+       table.name.to_string());
+}
+
 std::shared_ptr<Catalog> catalog_of(Database& database) { return database.catalog(""); }
 
 ObjectStore& store_of(Database& database) { return *database.services().store; }

@@ -53,6 +53,7 @@ struct NameChange {
 struct Trace {
   std::string refusal{};  // the message of the last
   std::set<std::string> objects{};
+  std::vector<TableIdentity> restricted{};  // of which the user sees only a part
   std::vector<NameChange> changes{};  // they count only if it succeeded
 };
 
@@ -74,6 +75,9 @@ class Governor {
   Connection& connection_;
   Guard* guard_ = nullptr;
 };
+
+// Throws another error in place of one that names a file of the table, since its folder can be a hidden value.
+void hide_files(const TableIdentity& table, const Error& error);
 
 std::shared_ptr<Catalog> catalog_of(Database& database);
 ObjectStore& store_of(Database& database);

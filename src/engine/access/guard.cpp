@@ -126,6 +126,7 @@ TableIdentity Guard::identity_of(const Relation& relation) const {
 
 void Guard::check_found(const Relation& relation) {
   trace_.objects.insert(relation.name.to_string());
+  if (!relation.log) std::erase_if(created_, [&](const TableName& own) { return is_same_name(own, relation.name); });
   if (is_own({.name = relation.name})) return;
   if (!rights_->may_see(relation.name))
     refuse(rights_->denial(needed_of_all_.value_or(Privilege::kSelect), relation.name));
@@ -133,11 +134,14 @@ void Guard::check_found(const Relation& relation) {
 }
 
 void Guard::check_opened(const TableName& name, const Transaction& table) {
+  // Another may have taken the name first.
+  if (table.base()) std::erase_if(created_, [&](const TableName& own) { return is_same_name(own, name); });
   const std::string& location = table.log()->location();
   if (const auto known = opened_.find(location); known == opened_.end() || known->second.name != name) {
     // By the very snapshot that is read, since the table may have been made again meanwhile.
     const Snapshot* snapshot = rights_->needs_identity(name) ? table.base().get() : nullptr;
     opened_[location] = identify(*workspace_.database().services().store, name, *table.log(), snapshot);
+    if (rights_->is_restricted(opened_[location])) trace_.restricted.push_back(opened_[location]);
   }
   const TableIdentity& identity = opened_[location];
   if (is_own(identity)) writable_.insert(location);
@@ -154,7 +158,10 @@ void Guard::check_opened_location(const std::string& location) {
 
 void Guard::check_writing(const Transaction& table) {
   const std::string& location = table.log()->location();
-  if (targets_.contains(location)) writable_.insert(location);
+  // What a write does to rows is checked as it is planned.
+  if (targets_.contains(location) ||
+      (opened_.contains(location) && rights_->allows_some_column(Privilege::kInsert, opened_[location])))
+    writable_.insert(location);
   if (!rights_->is_admin && !writable_.contains(location))
     refuse(format_text("Permission denied: user {} may not write table {} in this way", rights_->user, table.label()));
 }

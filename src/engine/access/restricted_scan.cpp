@@ -53,6 +53,18 @@ struct RestrictedPlan final : FunctionData {
        sight.table.name.to_string());
 }
 
+// Rows stream, so this error may come after the statement has returned.
+void hiding_files(const Sight& sight, const std::function<void()>& body) {
+  called_by_duckdb([&] {
+    try {
+      calling_duckdb(body);
+    } catch (const Error& error) {
+      hide_files(sight.table, error);
+      throw;
+    }
+  });
+}
+
 Predicate predicate_of(ClientContext& context, const duckdb::Expression& policy, const Schema& schema) {
   duckdb::LogicalGet columns(0, {}, nullptr, {}, {});
   for (size_t i = 0; i < schema.fields.size(); ++i) columns.AddColumnId(i);
@@ -127,7 +139,7 @@ struct ScanState final : duckdb::GlobalTableFunctionState {
     }
     if (ids.empty()) stored(duckdb::COLUMN_IDENTIFIER_EMPTY, LogicalType::BOOLEAN);
     duckdb::TableFunctionInitInput whole_input = input_of_whole();
-    whole_state = whole.init_global(context, whole_input);
+    hiding_files(sight, [&] { whole_state = whole.init_global(context, whole_input); });
   }
 
   idx_t MaxThreads() const override { return whole_state->MaxThreads(); }
@@ -201,7 +213,7 @@ void scan(ClientContext& context, duckdb::TableFunctionInput& input, duckdb::Dat
   do {
     if (context.interrupted) throw duckdb::InterruptException();
     thread.rows.Reset();
-    state.whole.function(context, whole_input, thread.rows);
+    hiding_files(*state.restricted.sight, [&] { state.whole.function(context, whole_input, thread.rows); });
   } while (thread.rows.size() > 0 && !called_by_duckdb([&] { return apply_rules(state, thread, output); }));
 }
 

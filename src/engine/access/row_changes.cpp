@@ -2,6 +2,7 @@
 
 #include "engine/access/sight.h"
 #include "model/file_groups.h"
+#include "model/format_text.h"
 
 namespace lakelet::engine::access {
 namespace {

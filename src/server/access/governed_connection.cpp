@@ -67,6 +67,7 @@ Result GovernedConnection::govern(std::string_view statement, bool only_describe
     event.outcome = is_refusal ? AuditEvent::Outcome::kRefused : AuditEvent::Outcome::kFailed;
     record(trace);
     if (is_refusal) throw Forbidden(error.what());
+    for (const TableIdentity& table : trace.restricted) engine::access::hide_files(table, error);
     throw;
   }
   const Trace trace = governor_.end();
@@ -80,12 +81,11 @@ Result GovernedConnection::govern(std::string_view statement, bool only_describe
   return std::move(*result);
 }
 
-Result GovernedConnection::run(std::string_view statement, const std::vector<Parameter>& parameters,
-                               bool only_describes) {
+Result GovernedConnection::run(std::string_view statement, bool only_describes, const std::function<Result()>& in_engine) {
   return govern(statement, only_describes, [&](const Rights& rights, AuditEvent& event) -> Result {
     const bool is_text = is_utf8(statement) && statement.find('\0') == std::string_view::npos;
     const std::optional<AccessStatement> own = is_text ? parse_access_statement(statement) : std::nullopt;
-    if (!own) return inner_->execute(statement, parameters);
+    if (!own) return in_engine();
     if (own->needs_admin && !rights.is_admin)
       throw Forbidden(format_text("Permission denied: {} is for admins only", own->action));
     if (own->changes_records && only_describes)
@@ -102,7 +102,12 @@ Result GovernedConnection::run(std::string_view statement, const std::vector<Par
 }
 
 Result GovernedConnection::execute(std::string_view statement, const std::vector<Parameter>& parameters) {
-  return run(statement, parameters, false);
+  return run(statement, false, [&] { return inner_->execute(statement, parameters); });
+}
+
+Result GovernedConnection::execute_named(std::string_view statement, const std::map<std::string, Parameter>& parameters,
+                                         const std::optional<ApplicationVersion>& application) {
+  return run(statement, false, [&] { return inner_->execute_named(statement, parameters, application); });
 }
 
 Result GovernedConnection::execute(const std::function<engine::Outcome(engine::QueryRunner&)>& command) {
@@ -112,7 +117,7 @@ Result GovernedConnection::execute(const std::function<engine::Outcome(engine::Q
 Result GovernedConnection::describe(std::string_view statement, const std::vector<Parameter>& parameters) {
   std::vector<Parameter> all = parameters;
   all.resize(std::max(all.size(), count_parameters(statement)));
-  return run(statement, all, true);
+  return run(statement, true, [&] { return inner_->execute(statement, all); });
 }
 
 size_t count_parameters(std::string_view statement) {

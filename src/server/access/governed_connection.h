@@ -26,6 +26,8 @@ class GovernedConnection final : public engine::Connection {
   GovernedConnection(std::shared_ptr<SessionHost> host, const Lake& lake, Principal principal);
 
   Result execute(std::string_view statement, const std::vector<Parameter>& parameters) override;
+  Result execute_named(std::string_view statement, const std::map<std::string, Parameter>& parameters,
+                       const std::optional<ApplicationVersion>& application) override;
   Result execute(const std::function<engine::Outcome(engine::QueryRunner&)>& command) override;
   Result describe(std::string_view statement, const std::vector<Parameter>& parameters);
 
@@ -39,7 +41,8 @@ class GovernedConnection final : public engine::Connection {
   using Body = std::function<Result(const Rights&, AuditEvent&)>;
 
   Result govern(std::string_view statement, bool only_describes, const Body& body);
-  Result run(std::string_view statement, const std::vector<Parameter>& parameters, bool only_describes);
+  // `in_engine` runs it, unless it is an access statement.
+  Result run(std::string_view statement, bool only_describes, const std::function<Result()>& in_engine);
 
   std::shared_ptr<SessionHost> host_;
   std::shared_ptr<engine::Database> database_;

@@ -94,4 +94,14 @@ void refuse_outside(const std::string& folder, const std::string& path) {
        folder);
 }
 
+void refuse_outside(const std::string& folder, const FileSlice& file) {
+  const auto check = [&](const std::string& path) {
+    if (!path.empty()) refuse_outside(folder, path);
+  };
+  check(file.base.path);
+  for (const DataFile& log : file.logs) check(log.path);
+  for (const StoredDeletes& deletes : file.position_deletes) check(deletes.path);
+  for (const auto& deletes : file.equality_deletes) check(deletes->file.path);
+}
+
 }  // namespace lakelet

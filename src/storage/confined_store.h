@@ -4,6 +4,7 @@
 #include <memory>
 #include <string>
 
+#include "model/file_slice.h"
 #include "storage/object_store.h"
 
 // A table's metadata can name any file. Where others write that metadata, as a server's clients do, the files of a
@@ -21,5 +22,6 @@ std::shared_ptr<ObjectStore> confined_to(std::shared_ptr<ObjectStore> store, std
 ObjectStore& unconfined(ObjectStore& store);
 
 void refuse_outside(const std::string& folder, const std::string& path);
+void refuse_outside(const std::string& folder, const FileSlice& file);
 
 }  // namespace lakelet

@@ -280,6 +280,7 @@ def test_no_user_reaches_files_settings_secrets_or_extensions(server, lakelet, t
         f"FROM delta.`{location}`",
         f"DELETE FROM delta.`{location}`",
         f"FROM lake_history('{location}')",
+        f"FROM table_changes('{location}', 0)",
         f"CREATE TABLE delta.`{tmp_path}/new` (a INT)",
         f"COPY t TO '{tmp_path}/out.csv'",
         f"EXPLAIN ANALYZE COPY t TO '{tmp_path}/out.csv'",
@@ -328,3 +329,21 @@ def test_locations_need_a_grant_and_never_nest(server, lakelet, tmp_path):
         server.fails(f"CREATE TABLE b (n INT) LOCATION '{location}'", 403)
     server.sql(f"CREATE TABLE b LOCATION '{tmp_path}/elsewhere'")
     assert ann.sql("FROM a") == [[1]]
+
+
+@every_mode
+def test_change_feeds_are_restricted(server, kind):
+    key = "PRIMARY KEY" if kind.write_mode == "merge_on_read" else ""
+    ann = restricted(server, kind, "SELECT (id, ssn, amount) ON t", key=key)
+    first = versions(server)[-1]
+    server.sql("UPDATE t SET amount = amount + 1 WHERE id IN (1, 3); DELETE FROM t WHERE id IN (2, 4)")
+    changes = ann.sql(f"SELECT * EXCLUDE (_commit_version, _commit_timestamp) FROM table_changes('t', {first})")
+    assert sorted(change[:3] for change in changes) == [
+        [1, "***", 10],
+        [1, "***", 10],
+        [1, "***", 11],
+        [2, "***", 20],
+        [2, "***", 20],
+    ]
+    assert ann.sql(f"SELECT id, amount FROM table_changes('t', {first}, net := true)") == [[1, 11]]
+    server.new_user("bob", "INSERT ON t").fails(f"FROM table_changes('t', {first})", 403)

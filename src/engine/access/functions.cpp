@@ -177,10 +177,15 @@ void confine_functions(duckdb::ExtensionLoader& loader) {
   register_restricted_scan(loader);
   register_reports(loader);
   register_user(loader);
-  for (const char* name : {"current_user", "session_user", "current_role"}) {
-    auto& macro = schema.GetEntry(transaction, CatalogType::MACRO_ENTRY, name)->Cast<duckdb::ScalarMacroCatalogEntry>();
-    macro.macros.at(0)->Cast<duckdb::ScalarMacroFunction>().expression = ast::call(kUserFunction);
-  }
+  // DuckDB makes its own macros at their first use, for which it needs a connection.
+  const duckdb::Connection connection(database);
+  connection.context->RunFunctionInTransaction([&] {
+    for (const char* name : {"current_user", "session_user", "current_role"}) {
+      auto macro = schema.GetEntry(schema.GetCatalogTransaction(*connection.context), CatalogType::MACRO_ENTRY, name);
+      auto& body = macro->Cast<duckdb::ScalarMacroCatalogEntry>().macros.at(0)->Cast<duckdb::ScalarMacroFunction>();
+      body.expression = ast::call(kUserFunction);
+    }
+  });
 }
 
 }  // namespace lakelet::engine::access

@@ -79,6 +79,10 @@ class Governor {
 // Throws another error in place of one that names a file of the table, since its folder can be a hidden value.
 void hide_files(const TableIdentity& table, const Error& error);
 
+// As identify(), with the sources of a materialised view.
+TableIdentity identify_with_sources(Database& database, const TableName& name, const TableLog& log,
+                                    const Snapshot* snapshot);
+
 std::shared_ptr<Catalog> catalog_of(Database& database);
 ObjectStore& store_of(Database& database);
 // Why the user may not put the table at the normalised location, or nullopt if they may.

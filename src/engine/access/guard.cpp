@@ -140,7 +140,7 @@ void Guard::check_opened(const TableName& name, const Transaction& table) {
   if (const auto known = opened_.find(location); known == opened_.end() || known->second.name != name) {
     // By the very snapshot that is read, since the table may have been made again meanwhile.
     const Snapshot* snapshot = rights_->needs_identity(name) ? table.base().get() : nullptr;
-    opened_[location] = identify(*workspace_.database().services().store, name, *table.log(), snapshot);
+    opened_[location] = identify_with_sources(workspace_.database(), name, *table.log(), snapshot);
     if (rights_->is_restricted(opened_[location])) trace_.restricted.push_back(opened_[location]);
   }
   const TableIdentity& identity = opened_[location];
@@ -190,6 +190,12 @@ const TableIdentity& Guard::identity_of(const TableLog& log) {
   const auto found = opened_.find(log.location());
   if (found == opened_.end()) refuse_remotely("naming a table by its location");
   return found->second;
+}
+
+std::vector<TableName> Guard::opened_names() const {
+  std::vector<TableName> names;
+  for (const auto& [location, table] : opened_) names.push_back(table.name);
+  return names;
 }
 
 void Guard::admit_location(const TableName& name, const std::string& location) {

@@ -56,6 +56,7 @@ class Guard {
   // Of a table that the statement has opened by its name.
   const TableIdentity& identity_of(const TableLog& log);
   const TableIdentity& identity_of(const TableName& name) { return identity_of(*workspace_.open(name)->log()); }
+  std::vector<TableName> opened_names() const;
   TableIdentity identity_of(const Relation& relation) const;
 
   void admit_location(const TableName& name, const std::string& location);
@@ -90,6 +91,9 @@ class Guard {
   std::set<std::string> targets_;
   std::vector<duckdb::unique_ptr<duckdb::FunctionData>> plans_;
 };
+
+// For a second connection that ends before the session does.
+inline std::shared_ptr<Database> borrow(Database& database) { return {std::shared_ptr<void>(), &database}; }
 
 // Those that the session may see.
 std::vector<std::string> namespaces_of(Workspace& workspace, const TableName& within);

@@ -73,6 +73,12 @@ Predicate predicate_of(ClientContext& context, const duckdb::Expression& policy,
 
 duckdb::unique_ptr<RestrictedPlan> restrict(ClientContext& context, Guard& guard, const ScanPlan& plan,
                                             const std::shared_ptr<const Sight>& sight) {
+  if (guard.rights().is_restricted_by_source(sight->table)) {
+    guard.refuse(format_text(
+        "Permission denied: materialised view {} may hold rows or values that user {} cannot see in its sources. An "
+        "admin can give the view a policy of its own",
+        sight->table.name.to_string(), guard.rights().user));
+  }
   const Schema& schema = plan.table()->schema;
   auto rules = std::make_shared<BoundRules>();
   auto restricted = duckdb::make_uniq<RestrictedPlan>(plan, sight, rules);
@@ -223,7 +229,7 @@ duckdb::unique_ptr<FunctionData> bind_prepared(ClientContext& context, duckdb::T
     Guard* guard = Guard::of(context);
     if (guard == nullptr || input.inputs[0].IsNull()) fail(ErrorKind::kInvalid, "{} is for Lakelet's own use", kFunction);
     const ScanPlan& plan = Workspace::of(context).kept_plan(input.inputs[0].GetValue<idx_t>() ^ guard->secret());
-    const std::shared_ptr<const Sight> sight = sight_of(*guard, plan.source());
+    const std::shared_ptr<const Sight> sight = sight_of(*guard, plan.source(), plan.is_feed);
     for (const Field& field : sight->shown.fields) {
       names.push_back(field.name);
       types.push_back(to_duckdb(field.type));
@@ -291,10 +297,27 @@ duckdb::TableFunction bind_scan(ClientContext& context, Guard& guard, const Scan
 }
 
 ast::Table scan_for_user(Workspace& workspace, TableSource source, const std::string& alias) {
+  ast::Table restricted = restricted_scan_of(ScanPlan(workspace, source), alias);
+  return restricted ? std::move(restricted) : scan_of(workspace, std::move(source), alias);
+}
+
+ast::Query without_hidden_columns(Workspace& workspace, const TableLog& log, const TableMetadata& table, ast::Query feed) {
   Guard* guard = Guard::of(workspace);
-  if (guard == nullptr || !guard->is_restricted(guard->identity_of(*source.log)))
-    return scan_of(workspace, std::move(source), alias);
-  const size_t number = workspace.keep_plan(ScanPlan(workspace, std::move(source)));
+  if (guard == nullptr) return feed;
+  const TableIdentity& identity = guard->identity_of(log);
+  if (guard->allows(Privilege::kSelect, identity)) return feed;
+  ast::Expression shown = ast::star();
+  for (const Field& field : table.schema.fields) {
+    if (!guard->rights().allows(Privilege::kSelect, identity, field))
+      shown->Cast<duckdb::StarExpression>().exclude_list.emplace(field.name);
+  }
+  return ast::select(ast::list(std::move(shown)), ast::subquery(std::move(feed), "feed"));
+}
+
+ast::Table restricted_scan_of(const ScanPlan& plan, const std::string& alias) {
+  Guard* guard = Guard::of(plan.workspace());
+  if (guard == nullptr || !guard->is_restricted(guard->identity_of(*plan.source().log))) return nullptr;
+  const size_t number = plan.workspace().keep_plan(plan);
   return ast::table_function(ast::call(kFunction, ast::constant(duckdb::Value::UBIGINT(number ^ guard->secret()))),
                              alias);
 }

@@ -19,6 +19,12 @@ duckdb::TableFunction bind_scan(duckdb::ClientContext& context, Guard& guard, co
 // As scan_of(), for rows that a user's own expressions will see. Its table was opened by name in this statement.
 ast::Table scan_for_user(Workspace& workspace, TableSource source, const std::string& alias);
 
+// The same for a plan, and nullptr unless the user is restricted.
+ast::Table restricted_scan_of(const ScanPlan& plan, const std::string& alias);
+
+// Leaves the columns that the user may not select out of a change feed of `table`.
+ast::Query without_hidden_columns(Workspace& workspace, const TableLog& log, const TableMetadata& table, ast::Query feed);
+
 void register_restricted_scan(duckdb::ExtensionLoader& loader);
 
 }  // namespace lakelet::engine::access

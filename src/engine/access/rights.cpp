@@ -93,7 +93,7 @@ bool Rights::may_see(const TableName& name) const {
 
 bool Rights::needs_identity(const TableName& name) const {
   if (is_admin || name.name.empty()) return false;
-  return !rules.empty() ||
+  return has_restrictions() ||
          std::ranges::any_of(grants, [&](const Grant& grant) { return is_same_name(grant.on.name, name); });
 }
 
@@ -136,8 +136,18 @@ std::vector<const Rule*> Rights::rules_of(const TableIdentity& table) const {
 }
 
 bool Rights::is_restricted(const TableIdentity& table) const {
-  return !rules_of(table).empty() ||
+  return !rules_of(table).empty() || is_restricted_by_source(table) ||
          (!allows(Privilege::kSelect, table) && allows_some_column(Privilege::kSelect, table));
+}
+
+bool Rights::is_restricted_by_source(const TableIdentity& view) const {
+  const auto is_hidden = [&](const TableIdentity& source) { return is_restricted(source); };
+  return ((view.has_unknown_sources && has_restrictions()) || std::ranges::any_of(view.sources, is_hidden)) &&
+         rules_of(view).empty();
+}
+
+bool Rights::has_restrictions() const {
+  return !rules.empty() || std::ranges::any_of(grants, [](const Grant& grant) { return grant.column.has_value(); });
 }
 
 std::string Rights::denial(Privilege privilege, const TableName& name) const {

@@ -19,6 +19,9 @@ struct TableIdentity {
   TableName name{};
   std::string id{};  // empty where the table has none yet
   std::string location{};
+  // What a materialised view reads, at any depth. These are never stored.
+  std::vector<TableIdentity> sources{};
+  bool has_unknown_sources = false;
 };
 
 inline constexpr const char* kViewId = "view";
@@ -89,6 +92,9 @@ struct Rights {
   std::vector<const Rule*> rules_of(const TableIdentity& table) const;
   // By a policy, a mask, or SELECT on only some columns.
   bool is_restricted(const TableIdentity& table) const;
+  // A materialised view holds what all the rows of its sources gave. A rule on the view itself replaces theirs.
+  bool is_restricted_by_source(const TableIdentity& view) const;
+  bool has_restrictions() const;
 
   std::string denial(Privilege privilege, const TableName& name) const;
 };

@@ -83,7 +83,7 @@ duckdb::virtual_column_map_t virtual_columns_of(const Guard& guard, const Sight&
 
 // On a connection of its own, since the user need not be able to read the tables.
 ast::Expressions values_of(Workspace& workspace, duckdb::unique_ptr<duckdb::SelectStatement> query) {
-  QueryRunner runner(std::shared_ptr<Database>(std::shared_ptr<void>(), &workspace.database()));
+  QueryRunner runner(borrow(workspace.database()));
   runner.workspace().set_user(workspace.user());
   const auto result = runner.run(std::move(query), true);
   ast::Expressions values;
@@ -147,7 +147,7 @@ std::string unmasked_name(uint64_t secret, const Field& field) {
   return format_text("\x1f{:x} {}", secret, static_cast<int32_t>(field.id));
 }
 
-std::shared_ptr<const Sight> sight_of(Guard& guard, const TableSource& source) {
+std::shared_ptr<const Sight> sight_of(Guard& guard, const TableSource& source, bool is_feed) {
   const TableIdentity& table = guard.identity_of(*source.log);
   if (!guard.is_restricted(table)) return nullptr;
   const std::shared_ptr<const TableMetadata> metadata = source.snapshot->metadata();
@@ -158,7 +158,8 @@ std::shared_ptr<const Sight> sight_of(Guard& guard, const TableSource& source) {
   // Whoever may only write the table sees all its columns' names, and no row.
   const bool reads = guard.rights().allows_some_column(Privilege::kSelect, table);
   for (size_t i = 0; i < fields.size(); ++i) {
-    sight->columns.push_back({.is_granted = !reads || guard.rights().allows(Privilege::kSelect, table, fields[i])});
+    const bool is_granted = !reads || guard.rights().allows(Privilege::kSelect, table, fields[i]);
+    sight->columns.push_back({.is_granted = is_granted || is_feed, .is_masked = !is_granted});
     if (!sight->columns[i].is_granted) continue;
     sight->shown.fields.push_back(fields[i]);
     sight->positions.push_back(i);
@@ -167,7 +168,7 @@ std::shared_ptr<const Sight> sight_of(Guard& guard, const TableSource& source) {
   for (const Rule& rule : sight->rules) {
     if (rule.masked) apply_mask(rule, fields, *sight);
   }
-  sight->virtual_columns = virtual_columns_of(guard, *sight, *metadata);
+  sight->virtual_columns = is_feed ? scan_virtual_columns(*metadata) : virtual_columns_of(guard, *sight, *metadata);
   return sight;
 }
 

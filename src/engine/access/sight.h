@@ -28,8 +28,9 @@ struct Sight {
   bool hides_values() const;
 };
 
-// nullptr if nothing is kept from the user.
-std::shared_ptr<const Sight> sight_of(Guard& guard, const TableSource& source);
+// nullptr if nothing is kept from the user. No expression of theirs reaches the scans of a change feed, so those have
+// every virtual column, and NULL in the columns that are not granted.
+std::shared_ptr<const Sight> sight_of(Guard& guard, const TableSource& source, bool is_feed = false);
 
 // The virtual column in which a statement's target gives the true value of a column that the user cannot see.
 std::string unmasked_name(uint64_t secret, const Field& field);

@@ -8,6 +8,7 @@
 #include "engine/errors.h"
 #include "engine/workspace.h"
 #include "model/parallel.h"
+#include "storage/confined_store.h"
 #include "table/past_files.h"
 
 namespace lakelet::engine {
@@ -49,6 +50,7 @@ class Gatherer {
 
   void add(FeedCommit commit) {
     if (context_.IsInterrupted()) throw duckdb::InterruptException();
+    if (is_confined(*Workspace::of(context_).database().services().store)) refuse_files_outside(commit);
     if (eras.empty() || eras.back().metadata != commit.before)
       eras.push_back({commit.before, ColumnDescent::kByStoredField});
     before_era_ = eras.size() - 1;
@@ -78,6 +80,15 @@ class Gatherer {
   std::vector<Era> eras;
 
  private:
+  void refuse_files_outside(const FeedCommit& commit) const {
+    const std::string& location = table_.log()->location();
+    for (const StoredChanges& stored : commit.stored) refuse_outside(location, stored.file);
+    for (const FileChange& change : commit.files) {
+      if (change.before) refuse_outside(location, *change.before);
+      if (change.after) refuse_outside(location, *change.after);
+    }
+  }
+
   void require(const std::set<std::string>& paths) const {
     const std::vector<std::string> listed(paths.begin(), paths.end());
     ObjectStore& store = *Workspace::of(context_).database().services().store;

@@ -1,5 +1,6 @@
 #include "engine/changes/table_changes.h"
 
+#include "engine/access/restricted_scan.h"
 #include "engine/changes/feed_query.h"
 #include "engine/commands/listings.h"
 #include "engine/errors.h"
@@ -25,7 +26,11 @@ std::shared_ptr<Transaction> table_of(duckdb::ClientContext& context, duckdb::Ta
   const std::string name = input.inputs[0].ToString();
   const bool is_location = name.find('/') != std::string::npos && name.find_first_of("`\"") == std::string::npos;
   input.binder->SetAlwaysRequireRebind();
-  const auto table = is_location ? workspace.open_location(name, "") : workspace.open(listed_table(context, input));
+  const auto table = is_location ? workspace.open_location(name, "") : workspace.open(named_table(context, input));
+  if (access::Guard* guard = access::Guard::of(workspace)) {
+    guard->require_some_column(guard->identity_of(*table->log()));
+    if (is_set(input, "relocated")) guard->refuse_remotely("reading a relocated table");
+  }
   const auto copy = is_set(input, "relocated") ? as_relocated(table->log()) : table->log();
   if (copy == table->log()) return table;
   return std::make_shared<Transaction>(workspace.database().services(), copy, copy->latest(), table->label(),
@@ -44,7 +49,9 @@ ast::Table bind_changes(duckdb::ClientContext& context, duckdb::TableFunctionBin
     const bool is_net = is_set(input, "net");
     // Stored changes do not say which row each is.
     const ChangedRows rows(context, *table, range, !is_net || !pairs_by_lineage(*table->base()->metadata()));
-    return ast::subquery(feed_query(rows, is_net), kFunction);
+    return ast::subquery(
+        access::without_hidden_columns(Workspace::of(context), *table->log(), rows.table(), feed_query(rows, is_net)),
+        kFunction);
   });
 }
 

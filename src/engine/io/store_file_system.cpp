@@ -2,6 +2,7 @@
 
 #include <fnmatch.h>
 
+#include <duckdb/common/compressed_file_system.hpp>
 #include <duckdb/common/file_opener.hpp>
 #include <duckdb/common/virtual_file_system.hpp>
 #include <mutex>
@@ -184,6 +185,38 @@ class StoreFileSystem final : public duckdb::FileSystem {
   Uploads uploads_;
 };
 
+// DuckDB's compressing handle never closes the one beneath it, and only that finishes an upload.
+class CompressedUploads final : public duckdb::FileSystem {
+ public:
+  duckdb::unique_ptr<FileHandle> wrap(duckdb::unique_ptr<FileHandle> file) {
+    if (dynamic_cast<duckdb::CompressedFile*>(file.get()) == nullptr) return file;
+    auto upload = duckdb::make_uniq<Upload>(*this, file->path, file->GetFlags());
+    upload->stream = std::move(file);
+    return upload;
+  }
+
+  std::string GetName() const override { return "LakeletCompressedUploads"; }
+  int64_t Write(FileHandle& handle, void* buffer, int64_t size) override {
+    return handle.Cast<Upload>().stream->Write(buffer, static_cast<idx_t>(size));
+  }
+  int64_t GetFileSize(FileHandle& handle) override {
+    return static_cast<int64_t>(handle.Cast<Upload>().stream->GetFileSize());
+  }
+  void FileSync(FileHandle& /*handle*/) override {}
+
+ private:
+  struct Upload final : FileHandle {
+    using FileHandle::FileHandle;
+
+    void Close() override {
+      stream->Close();
+      stream->Cast<duckdb::CompressedFile>().child_handle->Close();
+    }
+
+    duckdb::unique_ptr<FileHandle> stream;
+  };
+};
+
 class RoutingFileSystem final : public duckdb::VirtualFileSystem {
  public:
   explicit RoutingFileSystem(const std::shared_ptr<ObjectStore>& store) : table_files_(store) {
@@ -194,6 +227,8 @@ class RoutingFileSystem final : public duckdb::VirtualFileSystem {
   duckdb::unique_ptr<FileHandle> OpenFileExtended(const OpenFileInfo& file, FileOpenFlags flags,
                                                   optional_ptr<FileOpener> opener) override {
     if (size_in_table(file)) return table_files_.OpenFileExtended(file, flags, opener);
+    if (flags.OpenForWriting() && is_remote(file.path))
+      return compressed_uploads_.wrap(VirtualFileSystem::OpenFileExtended(file, flags, opener));
     auto context = FileOpener::TryGetClientContext(opener);
     PipeCopies* copies = context && !flags.OpenForWriting() ? Workspace::pipe_copies_of(*context) : nullptr;
     if (copies == nullptr || !IsPipe(file.path, opener))
@@ -204,6 +239,7 @@ class RoutingFileSystem final : public duckdb::VirtualFileSystem {
 
  private:
   StoreFileSystem table_files_;
+  CompressedUploads compressed_uploads_;
 };
 
 }  // namespace

@@ -86,18 +86,6 @@ void hide_distinct_from_bounds(Expression& filter) {
   });
 }
 
-void refuse_files_outside(const std::string& location, const FileListing& listing) {
-  const auto check = [&](const std::string& path) {
-    if (!path.empty()) refuse_outside(location, path);
-  };
-  for (const FileSlice& file : listing.files) {
-    check(file.base.path);
-    for (const DataFile& log : file.logs) check(log.path);
-    for (const StoredDeletes& deletes : file.position_deletes) check(deletes.path);
-    for (const auto& deletes : file.equality_deletes) check(deletes->file.path);
-  }
-}
-
 }  // namespace
 
 int64_t stored_bytes(const FileSlice& file) {
@@ -139,8 +127,9 @@ bool ScanPlan::Equals(const duckdb::FunctionData& other) const {
 
 FileListing ScanPlan::list(std::vector<FieldId> statistics) const {
   FileListing listed = source_->snapshot->files({.filter = filter_, .statistics = std::move(statistics)});
-  if (source_->log && is_confined(*workspace_->database().services().store))
-    refuse_files_outside(source_->log->location(), listed);
+  if (source_->log && is_confined(*workspace_->database().services().store)) {
+    for (const FileSlice& file : listed.files) refuse_outside(source_->log->location(), file);
+  }
   if (!is_picked_) return listed;
   std::unordered_set<std::string_view> picked;
   for (const FileSlice& file : listing_->files) picked.insert(first_path(file));

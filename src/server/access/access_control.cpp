@@ -235,7 +235,9 @@ class StoredAccessControl final : public AccessControl,
     const std::optional<Relation> relation =
         name.name.empty() ? std::nullopt : engine::access::catalog_of(*database)->find(name);
     if (!relation) return {.name = name};
-    return engine::access::identify(engine::access::store_of(*database), *relation, makes_id);
+    if (makes_id || !relation->log || relation->damage)
+      return engine::access::identify(engine::access::store_of(*database), *relation, makes_id);
+    return engine::access::identify_with_sources(*database, relation->name, *relation->log, relation->log->latest().get());
   }
 
   TableIdentity identity_for(const Rights& rights, const TableName& name, std::chrono::seconds age) {

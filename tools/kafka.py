@@ -54,7 +54,9 @@ def kafka_broker(
     everything = _SETTINGS | {
         "listeners": ",".join(listeners),
         "advertised.listeners": ",".join(listeners),
-        "listener.security.protocol.map": ",".join(f"{name}:{name.replace('CONTROLLER', 'PLAINTEXT')}" for name in addresses),
+        "listener.security.protocol.map": ",".join(
+            f"{name}:{name.replace('CONTROLLER', 'PLAINTEXT')}" for name in addresses
+        ),
         "controller.quorum.voters": f"1@{addresses['CONTROLLER']}",
         **settings,
     }
@@ -64,7 +66,9 @@ def kafka_broker(
     with TemporaryDirectory(prefix="lakelet-kafka-") as folder, Path(folder, "log").open("w") as log:
 
         def start(*arguments: str) -> subprocess.Popen[bytes]:
-            return subprocess.Popen([*java, *arguments], cwd=folder, env={}, stdin=subprocess.DEVNULL, stdout=log, stderr=log)
+            return subprocess.Popen(
+                [*java, *arguments], cwd=folder, env={}, stdin=subprocess.DEVNULL, stdout=log, stderr=log
+            )
 
         def failure() -> RuntimeError:
             return RuntimeError(f"Kafka did not start:\n{Path(log.name).read_text()}")

@@ -118,12 +118,14 @@ PipelineOptions pipeline_options(const Arguments& arguments, const Options& lake
   source.destination_id = ingest::destination_id(lake, options.into);
   if (arguments.contains("--interval")) options.interval = parse_time("--interval", value_of(arguments, "--interval"));
   if (source.once || source.snapshot_only) options.retry_for = kOnceRetriesFor;
-  if (arguments.contains("--retry-for")) options.retry_for = parse_time("--retry-for", value_of(arguments, "--retry-for"));
+  if (arguments.contains("--retry-for"))
+    options.retry_for = parse_time("--retry-for", value_of(arguments, "--retry-for"));
   if (arguments.contains("--snapshot-by")) {
     source.period_column = options.periods.emplace(value_of(arguments, "--snapshot-by")).column();
     source.time_columns.push_back(source.period_column);
   }
-  for (const std::string& transform : options.partition_by) source.time_columns.push_back(ingest::time_column_of(transform));
+  for (const std::string& transform : options.partition_by)
+    source.time_columns.push_back(ingest::time_column_of(transform));
   return options;
 }
 
@@ -148,7 +150,9 @@ std::vector<Pipeline> pipelines_of(const Arguments& arguments, const Options& la
       if (!own.contains(argument.first)) merged.insert(argument);
     }
     const auto complaint = [&](const std::exception& error) {
-      return UsageError(arguments.contains("SOURCE") || name.empty() ? error.what() : format_text("Pipeline {}: {}", name, error.what()));
+      return UsageError(arguments.contains("SOURCE") || name.empty()
+                            ? error.what()
+                            : format_text("Pipeline {}: {}", name, error.what()));
     };
     try {
       pipelines.push_back({name, pipeline_options(merged, lake)});
@@ -156,7 +160,8 @@ std::vector<Pipeline> pipelines_of(const Arguments& arguments, const Options& la
       throw complaint(error);
     }
     size_t& batch_bytes = pipelines.back().options.batch_bytes;
-    const double all = lake.memory_limit ? parse_size("--memory-limit", *lake.memory_limit) * kBatchShare : 2.0 * batch_bytes;
+    const double all =
+        lake.memory_limit ? parse_size("--memory-limit", *lake.memory_limit) * kBatchShare : 2.0 * batch_bytes;
     batch_bytes = std::min(batch_bytes, static_cast<size_t>(all) / given.size());
   }
   return pipelines;
@@ -188,7 +193,8 @@ ExitStatus run_ingest(const Arguments& arguments) {
   Options options = lake_options(arguments);
   options.dialect = SqlDialect::kDuckDb;
   if (options.read_only && !arguments.contains("--status")) throw UsageError("A pipeline cannot run under --read-only");
-  if (arguments.contains("--drop") && arguments.contains("--status")) throw UsageError("Give --drop or --status, not both");
+  if (arguments.contains("--drop") && arguments.contains("--status"))
+    throw UsageError("Give --drop or --status, not both");
   const std::vector<Pipeline> pipelines = pipelines_of(arguments, options);
   catch_stop_signals();
   const Lake lake(options);
@@ -206,7 +212,8 @@ ExitStatus run_ingest(const Arguments& arguments) {
 Command ingest_command() {
   std::vector<Flag> flags = pipeline_flags();
   flags.push_back({"--status", "", "Show the position, what is unread and what the source retains, and exit"});
-  flags.push_back({"--drop", "", "Remove what the source keeps for the pipeline, such as a replication slot, and exit"});
+  flags.push_back(
+      {"--drop", "", "Remove what the source keeps for the pipeline, such as a replication slot, and exit"});
   flags.push_back({"--pipeline", "NAMES", "Only these pipelines of --config", true});
   for (Flag& flag : lake_flags()) {
     if (flag.name == "--config") flag.help = "The configuration; without SOURCE, its [pipelines.NAME] all run";

@@ -29,7 +29,8 @@ void add(const SectionItem& item, std::span<const Flag> flags, const std::string
   std::ranges::replace(name, '_', '-');
   if (name == "--source") name = "SOURCE";
   const auto flag = std::ranges::find(flags, name, &Flag::name);
-  if (flag == flags.end()) throw UsageError(format_text("{} has the unknown setting '{}'", origin, join(item.key, ".")));
+  if (flag == flags.end())
+    throw UsageError(format_text("{} has the unknown setting '{}'", origin, join(item.key, ".")));
   const std::string prefix = is_pair ? join({item.key.begin() + 1, item.key.end()}, ".") + "=" : "";
   if (!flag->repeats && (item.values.size() != 1 || arguments.contains(name)))
     throw UsageError(format_text("{} must give {} one value", origin, group));

@@ -81,7 +81,8 @@ void read(ClientContext& /*context*/, duckdb::TableFunctionInput& input, duckdb:
   called_by_duckdb([&] {
     for (size_t i = 0; i < scan.columns.size(); ++i) {
       if (const duckdb::column_t column = scan.columns[i]; column < rows.columns.size())
-        import_column(rows.columns[column], scan.staged->schema->fields[column].type, share.next, count, output.data[i]);
+        import_column(rows.columns[column], scan.staged->schema->fields[column].type, share.next, count,
+                      output.data[i]);
     }
   });
   output.SetCardinality(count);

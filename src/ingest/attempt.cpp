@@ -144,7 +144,9 @@ void Attempt::start_commit() {
   std::vector<std::pair<Feed*, Delivery>> deliveries;
   for (Feed* feed : all_feeds()) {
     const Position& stored = feed->target().stored().source;
-    const auto is_ahead = [&](const auto& part) { return !stored.contains(part.first) || stored.at(part.first) < part.second; };
+    const auto is_ahead = [&](const auto& part) {
+      return !stored.contains(part.first) || stored.at(part.first) < part.second;
+    };
     const bool takes_position = stores_positions_ && !stored.empty() && std::ranges::any_of(position_, is_ahead);
     if (feed->has_settled() || takes_position) deliveries.emplace_back(feed, feed->take_settled());
   }
@@ -157,7 +159,8 @@ void Attempt::start_commit() {
   if (deliveries.empty()) return;
   next_commit_ = Clock::now() + options_.interval;
   worker_->start([this, deliveries = std::move(deliveries), position = position_, dead_letters = dead_letters_.get()] {
-    for (const auto& [feed, delivery] : deliveries) commit(*feed, delivery, feed == dead_letters ? Position{} : position);
+    for (const auto& [feed, delivery] : deliveries)
+      commit(*feed, delivery, feed == dead_letters ? Position{} : position);
   });
 }
 

@@ -25,7 +25,8 @@ Shape dead_letter_shape() {
 
 }  // namespace
 
-void add_dead_letter(TableFeed& table, const Malformed& message, const std::string& source, const std::string& pipeline) {
+void add_dead_letter(TableFeed& table, const Malformed& message, const std::string& source,
+                     const std::string& pipeline) {
   static const Shape kShape = dead_letter_shape();
   const std::string all = format_text("{}\n{}\n{}", pipeline, message.place, message.payload.value_or(""));
   const XXH128_hash_t id = XXH3_128bits(all.data(), all.size());

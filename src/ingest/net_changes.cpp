@@ -22,8 +22,8 @@ class KeyColumn {
   KeyColumn(const ColumnView& view, const Field& field)
       : view_(&view), name_(&field.name), width_(slot_bytes(field.type)) {
     const TypeKind kind = field.type.kind;
-    is_text_ = kind == TypeKind::kString || kind == TypeKind::kBinary || kind == TypeKind::kFixed ||
-               kind == TypeKind::kUuid;
+    is_text_ =
+        kind == TypeKind::kString || kind == TypeKind::kBinary || kind == TypeKind::kFixed || kind == TypeKind::kUuid;
   }
 
   std::string_view bytes(size_t row) const {
@@ -48,7 +48,8 @@ Numbers earlier_rows(const Step& step, const RowBatch& values) {
   Numbers earlier(step.end, kNoRow);
   if (layout.key.empty()) return earlier;
   std::vector<KeyColumn> key;
-  for (const size_t column : layout.key_positions()) key.emplace_back(values.columns[column], layout.shape.schema.fields[column]);
+  for (const size_t column : layout.key_positions())
+    key.emplace_back(values.columns[column], layout.shape.schema.fields[column]);
   std::vector<uint64_t> hashes(step.end + kPrefetchDistance);
   for (const KeyColumn& column : key) {
     for (size_t row = step.begin; row < step.end; ++row) {
@@ -106,7 +107,8 @@ NetChanges::NetChanges(const Step& step, Keep keep) {
   const Numbers earlier = earlier_rows(step, values);
   const Numbers& needed = selections_.emplace_back(needed_rows(step, earlier, keep));
   rows_.rows = needed.size();
-  for (size_t i = 0; i < values.columns.size(); ++i) add(value(i), layout.shape.schema.fields[i].type, values.columns[i], needed);
+  for (size_t i = 0; i < values.columns.size(); ++i)
+    add(value(i), layout.shape.schema.fields[i].type, values.columns[i], needed);
 
   std::vector<uint8_t>& is_deleted = flags_.emplace_back(step.end);
   for (const uint32_t row : needed) is_deleted[row] = step.rows->batch.kinds()[row] != RowKind::kUpsert ? 1 : 0;

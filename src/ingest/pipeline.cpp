@@ -53,7 +53,8 @@ void attempt_once(PipelineContext& context) {
 
 // False if it was stopped.
 bool sleep_for(milliseconds time, const PipelineContext& context) {
-  for (const auto end = Clock::now() + time; Clock::now() < end && !context.is_stopped();) std::this_thread::sleep_for(10ms);
+  for (const auto end = Clock::now() + time; Clock::now() < end && !context.is_stopped();)
+    std::this_thread::sleep_for(10ms);
   return !context.is_stopped();
 }
 
@@ -95,7 +96,8 @@ bool run_pipeline(const Lake& lake, const PipelineOptions& options, const Pipeli
 
 std::vector<std::string> pipeline_status(const Lake& lake, const PipelineOptions& options) {
   std::vector<std::string> lines;
-  Progress progress([&](const std::string& line) { lines.push_back(without_secrets(line, options.source.address)); }, false);
+  Progress progress([&](const std::string& line) { lines.push_back(without_secrets(line, options.source.address)); },
+                    false);
   PipelineContext context{.lake = lake, .options = options, .progress = progress, .is_stopped = [] { return false; }};
   return hiding_secrets(options, [&] {
     const std::unique_ptr<Source> source = open_source(lake, options.source);

@@ -82,7 +82,8 @@ std::string Progress::backlog_text() {
   std::string text;
   if (backlog_.messages) text += format_text(", {} unread", *backlog_.messages);
   if (backlog_.bytes) text += format_text(", {} of log unread", size_text(*backlog_.bytes));
-  if (backlog_.retained_bytes) text += format_text(", the source retains {} of log", size_text(*backlog_.retained_bytes));
+  if (backlog_.retained_bytes)
+    text += format_text(", the source retains {} of log", size_text(*backlog_.retained_bytes));
   return text;
 }
 

@@ -20,7 +20,8 @@ class Progress {
 
   void say(const std::string& line) const { say_(line); }
   // `oldest` is when the oldest of the rows changed at the source.
-  void count_commit(const std::string& table, std::optional<int64_t> version, int64_t rows, std::optional<int64_t> oldest);
+  void count_commit(const std::string& table, std::optional<int64_t> version, int64_t rows,
+                    std::optional<int64_t> oldest);
   void count_dead_letters(int64_t count);
   void set_backlog(const Backlog& backlog);
   // The rate and the lag since the last such line, every few seconds in which something happened.

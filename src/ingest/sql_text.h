@@ -16,7 +16,8 @@ std::string literal(std::string_view text);
 std::string type_text(const Type& type);
 
 // `pattern` once for each name, with the quoted name in place of each '@'.
-std::string for_each(const std::vector<std::string>& names, std::string_view pattern, std::string_view separator = ", ");
+std::string for_each(const std::vector<std::string>& names, std::string_view pattern,
+                     std::string_view separator = ", ");
 
 // Of a name as the user gave it, such as sales.orders or delta.`/data/t`.
 std::string table_text(std::string_view name);

@@ -153,7 +153,8 @@ std::shared_ptr<const Layout> layout_of(const Shape& shape, const std::string& s
     const std::string& name = shape.schema.fields[i].name;
     if (options.source.excludes(source_table, name)) continue;
     if (options.source.keeps_history && is_history_column(name))
-      fail(ErrorKind::kInvalid, R"(--scd2 adds column "{}", which the source has too. Leave it out with --exclude)", name);
+      fail(ErrorKind::kInvalid, R"(--scd2 adds column "{}", which the source has too. Leave it out with --exclude)",
+           name);
     layout.kept.push_back(i);
   }
   layout.key = !options.source.key.empty() ? options.source.key : !shape.key.empty() ? shape.key : stored_key;
@@ -210,7 +211,8 @@ void create_table(Session& session, const std::string& name, const Layout& layou
   if (!options.format.empty()) statement += " USING " + identifier(options.format);
   if (!options.partition_by.empty()) statement += format_text(" PARTITIONED BY ({})", join(options.partition_by, ", "));
   std::vector<std::string> properties;
-  for (const auto& [property, value] : options.properties) properties.push_back(literal(property) + " = " + literal(value));
+  for (const auto& [property, value] : options.properties)
+    properties.push_back(literal(property) + " = " + literal(value));
   if (!layout.shape.memo.empty()) properties.push_back(literal(kMemoProperty) + " = " + literal(layout.shape.memo));
   if (!properties.empty()) statement += format_text(" TBLPROPERTIES ({})", join(properties, ", "));
   session.execute(statement);

@@ -50,7 +50,8 @@ void TargetTable::check_state() {
 
 void TargetTable::begin() {
   if (session_.in_transaction()) return;
-  if (metadata() == nullptr && !state_.space.empty()) session_.execute("CREATE NAMESPACE IF NOT EXISTS " + state_.space);
+  if (metadata() == nullptr && !state_.space.empty())
+    session_.execute("CREATE NAMESPACE IF NOT EXISTS " + state_.space);
   session_.execute("BEGIN");
   refresh();
   check_state();
@@ -70,7 +71,8 @@ void TargetTable::begin_copy() {
 void TargetTable::write(const Steps& steps) {
   begin();
   // Guessed types only grow, so the last guess is the best, and spares the table the earlier ones.
-  const auto last = std::ranges::find_if(steps.rbegin(), steps.rend(), [](const Step& step) { return step.rows != nullptr; });
+  const auto last =
+      std::ranges::find_if(steps.rbegin(), steps.rend(), [](const Step& step) { return step.rows != nullptr; });
   const bool is_guessed = last != steps.rend() && !last->rows->layout->shape.has_every_column;
   if (is_guessed) adopt(*last->rows->layout);
   for (const Step& step : steps) {
@@ -150,7 +152,8 @@ Changes TargetTable::changes_of(const Layout& layout, const NetChanges& net) con
     if (!stored.position_of(name)) continue;  // it has had only NULLs
     std::string value = value_of(NetChanges::value(column), column);
     if (std::ranges::count(net.stored_columns(), column) > 0)
-      value = format_text("CASE WHEN r.{} THEN o.{} ELSE {} END", NetChanges::is_stored(column), identifier(name), value);
+      value =
+          format_text("CASE WHEN r.{} THEN o.{} ELSE {} END", NetChanges::is_stored(column), identifier(name), value);
     values += format_text("{} AS {}, ", value, identifier(name));
     changes.columns.push_back(name);
   }
@@ -161,8 +164,8 @@ Changes TargetTable::changes_of(const Layout& layout, const NetChanges& net) con
   if (net.stored_columns().empty()) return changes;
   std::vector<std::string> conditions;
   for (const size_t column : layout.key_positions()) {
-    conditions.push_back(
-        format_text("o.{} = {}", identifier(layout.shape.schema.fields[column].name), value_of(NetChanges::origin(column), column)));
+    conditions.push_back(format_text("o.{} = {}", identifier(layout.shape.schema.fields[column].name),
+                                     value_of(NetChanges::origin(column), column)));
   }
   if (keeps_history) conditions.push_back(format_text("o.{} IS NULL", kValidTo));
   changes.query += format_text(" LEFT JOIN {} o ON {}", name_, join(conditions, " AND "));
@@ -193,8 +196,9 @@ std::optional<int64_t> TargetTable::commit(StoredPosition next) {
     return std::nullopt;
   }
   if (!copied_key_.empty()) {
-    end_versions(session_, name_, now_micros(),
-                 format_text("NOT EXISTS (FROM temp.{} s WHERE {})", kCopiedKeys, for_each(copied_key_, "t.@ = s.@", " AND ")));
+    end_versions(
+        session_, name_, now_micros(),
+        format_text("NOT EXISTS (FROM temp.{} s WHERE {})", kCopiedKeys, for_each(copied_key_, "t.@ = s.@", " AND ")));
     session_.execute(format_text("DROP TABLE temp.{}", kCopiedKeys));
   } else if (must_empty_) {
     empty(now_micros());
@@ -217,7 +221,8 @@ void TargetTable::tag() {
   if (is_tagged_ || !options_.periods || !stored_.period || session_.in_transaction()) return;
   check();
   session_.execute(format_text("ALTER TABLE {} CREATE OR REPLACE TAG {} AS OF VERSION {}", name_,
-                               identifier(options_.periods->tag(*stored_.period)), static_cast<int64_t>(*state_.version)));
+                               identifier(options_.periods->tag(*stored_.period)),
+                               static_cast<int64_t>(*state_.version)));
   is_tagged_ = true;
 }
 

@@ -15,7 +15,8 @@
 namespace lakelet::ingest {
 
 // One table that a pipeline writes, through a session of its own. The first write opens a transaction, which lasts
-// until commit(). It throws kConflict if another copy of the pipeline has written meanwhile. One thread at a time uses it.
+// until commit(). It throws kConflict if another copy of the pipeline has written meanwhile. One thread at a time uses
+// it.
 class TargetTable {
  public:
   // `name` is as SQL spells it, and `source_table` the source's for it. `options` outlive this. One that

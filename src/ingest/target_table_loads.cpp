@@ -47,8 +47,9 @@ std::optional<int64_t> TargetTable::load_staged(const Load& load, const Position
   const bool resumes = stored_.unfinished_load == load.id && stored_.period;
   std::string is_left = resumes ? format_text("({}) > {}", period, *stored_.period) : "true";
   const std::string floor = stored_.period ? std::to_string(*stored_.period) : "NULL";
-  for (const auto& value : values_of(session_, format_text("SELECT DISTINCT greatest({}, {}) FROM {} WHERE {} ORDER BY 1",
-                                                           period, floor, staged, is_left))) {
+  for (const auto& value :
+       values_of(session_, format_text("SELECT DISTINCT greatest({}, {}) FROM {} WHERE {} ORDER BY 1", period, floor,
+                                       staged, is_left))) {
     if (value) periods.push_back(std::stoll(*value));
   }
   for (size_t i = 0;; ++i) {
@@ -56,7 +57,8 @@ std::optional<int64_t> TargetTable::load_staged(const Load& load, const Position
     if (i < periods.size() && periods[i] != stored_.period) tag();
     begin();
     adopt(*layout);
-    apply_staged(*layout, is_last ? is_left : format_text("{} AND coalesce(({}) <= {}, true)", is_left, period, periods[i]));
+    apply_staged(*layout,
+                 is_last ? is_left : format_text("{} AND coalesce(({}) <= {}, true)", is_left, period, periods[i]));
     StoredPosition next = advanced(is_last ? position : Position{});
     if (i < periods.size()) next.period = periods[i];
     if (is_last) {

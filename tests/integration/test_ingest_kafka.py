@@ -80,7 +80,7 @@ def test_json_is_upserted_and_its_table_grows(topic, lakelet, format):
     assert "0 rows in 0 commits" in topic.once(*flags)
     assert lakelet.value("SELECT count(*) FROM lake_history('t')") == versions
 
-    topic.send({"id": 4, "n": 0.5, "later": True, "at": {"zip": 7}, "it's \"odd\"" * (format != "hudi") + "x": "é"})
+    topic.send({"id": 4, "n": 0.5, "later": True, "at": {"zip": 7}, 'it\'s "odd"' * (format != "hudi") + "x": "é"})
     topic.send(None, None, keys=["3", {"id": 99}])
     topic.once("--exclude", "secret")
     assert tuples(lakelet, 'SELECT id, n, tags, "at", later FROM t ORDER BY id') == [
@@ -110,7 +110,17 @@ def test_values_take_the_types_of_a_table_that_exists(topic, lakelet):
     )
     topic.once("--dead-letter", "bad", "--option", "time_unit=ms")
     assert tuples(lakelet, "SELECT COLUMNS(*)::VARCHAR FROM t ORDER BY id") == [
-        ("1", "5", "123456789012345678.91", "2026-08-09", "2026-08-09 10:00:00+00", uuid, '{"a":[1.50,null]}', "hi", "{k=1}"),
+        (
+            "1",
+            "5",
+            "123456789012345678.91",
+            "2026-08-09",
+            "2026-08-09 10:00:00+00",
+            uuid,
+            '{"a":[1.50,null]}',
+            "hi",
+            "{k=1}",
+        ),
         ("2", "1", None, "1970-01-02", "1970-01-01 00:00:01+00", None, None, None, None),
     ]
     assert tuples(lakelet, 'SELECT "offset", error FROM bad ORDER BY 1') == [
@@ -160,6 +170,17 @@ def test_debezium_without_schemas(topic, lakelet):
     assert tuples(lakelet, "SELECT id FROM t") == [(8,)]
 
 
+def test_debeziums_tombstones_need_not_hold_the_tables_key(topic, lakelet):
+    rows = [{"id": 1, "email": "a"}, {"id": 2, "email": "b"}]
+    topic.send(
+        *(envelope("c", after=row) for row in rows), envelope("d", rows[0]), keys=[{"id": 1}, {"id": 2}, {"id": 1}]
+    )
+    topic.once("--key", "email")
+    topic.send(None, keys=[{"id": 1}])
+    topic.once()
+    assert lakelet.rows("FROM t") == rows[1:]
+
+
 @every_format
 def test_without_a_key_a_delete_takes_one_equal_row(topic, lakelet, format):
     a, b = {"x": 1, "y": None}, {"x": 2, "y": "b"}
@@ -174,7 +195,10 @@ def test_debezium_with_its_logical_types(topic, lakelet):
     def encoded(number):
         return base64.b64encode(number.to_bytes(20, "big", signed=True)).decode()
 
-    decimal = {"name": "org.apache.kafka.connect.data.Decimal", "parameters": {"scale": "2", "connect.decimal.precision": "10"}}
+    decimal = {
+        "name": "org.apache.kafka.connect.data.Decimal",
+        "parameters": {"scale": "2", "connect.decimal.precision": "10"},
+    }
     variable = [{"field": "scale", "type": "int32"}, {"field": "value", "type": "bytes"}]
     columns = {
         "id": ({"type": "int32"}, 1, "INTEGER", "1"),
@@ -188,7 +212,12 @@ def test_debezium_with_its_logical_types(topic, lakelet):
         "day": ({"type": "int32", "name": "io.debezium.time.Date"}, -1, "DATE", "1969-12-31"),
         "clock": ({"type": "int64", "name": "io.debezium.time.MicroTime"}, 3_723_500_000, "VARCHAR", "01:02:03.5"),
         "ms": ({"type": "int64", "name": "io.debezium.time.Timestamp"}, 1500, "TIMESTAMP", "1970-01-01 00:00:01.5"),
-        "us": ({"type": "int64", "name": "io.debezium.time.MicroTimestamp"}, -1, "TIMESTAMP", "1969-12-31 23:59:59.999999"),
+        "us": (
+            {"type": "int64", "name": "io.debezium.time.MicroTimestamp"},
+            -1,
+            "TIMESTAMP",
+            "1969-12-31 23:59:59.999999",
+        ),
         "zoned": (
             {"type": "string", "name": "io.debezium.time.ZonedTimestamp"},
             "2026-08-09T01:00:00Z",
@@ -266,7 +295,7 @@ def test_avro_with_a_registry(topic, lakelet):
 
 
 def test_added_partitions_transactions_and_a_clean_stop(topic, lakelet, kafka):
-    producer = kafka.producer(**{"transactional.id": topic.name})
+    producer = kafka.producer(**{"transactional.id": topic.name, "transaction.timeout.ms": 600_000})
     producer.init_transactions(WAIT_SECONDS)
     for n, end in enumerate([producer.commit_transaction, producer.abort_transaction, producer.commit_transaction]):
         producer.begin_transaction()
@@ -367,10 +396,10 @@ def test_the_table_equals_the_topic_after_twenty_kills(kafka, lakelet, format, f
         for _ in range(5):
             counts["sent"] += 1
             id = chance.randrange(200) if flags else counts["sent"]
-            if (luck := chance.random()) < 0.01:
+            if counts["sent"] % 100 == 2:
                 value = b"not json"
                 counts["bad"] += 1
-            elif luck < 0.2 and flags:
+            elif chance.random() < 0.2 and flags:
                 value = None
                 rows.pop(id, None)
             else:
@@ -398,11 +427,15 @@ def test_scd2_keeps_each_version(topic, lakelet, format):
         return envelope(op, row if op == "d" else None, row if op != "d" else None, second * 1000)
 
     flags = ("--using", format, "--key", "id", "--scd2")
-    topic.send(change(1, "c", 1, "Oslo"), change(1, "c", 2, "Rome"), change(2, "u", 1, "Bern"), change(2, "u", 1, "Graz"))
+    topic.send(
+        change(1, "c", 1, "Oslo"), change(1, "c", 2, "Rome"), change(2, "u", 1, "Bern"), change(2, "u", 1, "Graz")
+    )
     topic.once(*flags)
     topic.send(change(3, "u", 1, "Graz"), change(4, "d", 2), change(5, "d", 2), change(5, "d", 9))
     topic.once(*flags)
-    topic.send(change(1, "u", 1, None), change(6, "c", 2, "Rome"), envelope("t", millis=7000), change(8, "c", 2, "Pisa"))
+    topic.send(
+        change(1, "u", 1, None), change(6, "c", 2, "Rome"), envelope("t", millis=7000), change(8, "c", 2, "Pisa")
+    )
     topic.once(*flags)
     assert tuples(lakelet, "SELECT id, city, epoch(valid_from), epoch(valid_to) FROM t ORDER BY id, valid_from") == [
         (1, "Oslo", 1, 2),
@@ -423,7 +456,9 @@ def test_each_day_is_tagged_with_its_final_state(kafka, lakelet, format):
     flags = ("--using", format, "--key", "id", "--snapshot-by", "day(event_time)")
 
     def send(partition, *events):
-        topic.send(*({"id": id, "event_time": f"2026-08-{day:02}T23:59:59Z"} for id, day in events), partition=partition)
+        topic.send(
+            *({"id": id, "event_time": f"2026-08-{day:02}T23:59:59Z"} for id, day in events), partition=partition
+        )
 
     def state(day):
         return dict(tuples(lakelet, f"SELECT id, day(event_time) FROM t VERSION AS OF '2026-08-{day:02}'"))

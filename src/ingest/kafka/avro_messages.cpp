@@ -91,7 +91,8 @@ std::string AvroMessages::fetch(uint32_t id) {
     const auto open = reinterpret_cast<decltype(&http::lakelet_open_http_transport)>(
         find_in_module("http", "lakelet_open_http_transport", "A schema registry"));
     const std::string& file = registry_.certificate_file;
-    open({.certificate_file = file.empty() ? system_certificate_file() : file, .silence_timeout = std::chrono::seconds(10)},
+    open({.certificate_file = file.empty() ? system_certificate_file() : file,
+          .silence_timeout = std::chrono::seconds(10)},
          transport_);
   }
   http::Request request{.method = "GET", .url = format_text("{}/schemas/ids/{}", registry_.url, id)};
@@ -103,8 +104,8 @@ std::string AvroMessages::fetch(uint32_t id) {
   if (status == 404) fail(ErrorKind::kCorrupt, "the registry at {} has no schema {}", registry_.url, id);
   if (status != 200) {
     const bool may_pass = !response.is_untrusted && (status == 0 || status == 408 || status == 429 || status >= 500);
-    fail(may_pass ? ErrorKind::kUnavailable : ErrorKind::kInvalid, "Cannot get schema {} from the registry at {}: {}{}", id,
-         registry_.url, status == 0 ? response.failure : format_text("HTTP {}", status),
+    fail(may_pass ? ErrorKind::kUnavailable : ErrorKind::kInvalid, "Cannot get schema {} from the registry at {}: {}{}",
+         id, registry_.url, status == 0 ? response.failure : format_text("HTTP {}", status),
          may_pass ? "" : ". Check the schema.registry settings");
   }
   return response.body;

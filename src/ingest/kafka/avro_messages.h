@@ -25,7 +25,8 @@ class AvroMessages {
 
   static bool is_framed(std::string_view bytes) { return bytes.size() >= kHeaderBytes && bytes[0] == '\0'; }
 
-  // `bytes` are framed. The document points into them, and the type lasts as long as this. A registry that is down is kUnavailable.
+  // `bytes` are framed. The document points into them, and the type lasts as long as this. A registry that is down is
+  // kUnavailable.
   const DeclaredType& decode(std::string_view bytes, Document& document);
 
  private:

@@ -59,7 +59,8 @@ std::optional<DeclaredType> logical(std::string_view name) {
 
 DeclaredType decimal(int32_t precision, int32_t scale) {
   const bool is_storable = scale >= 0 && scale <= kMaxDecimalDigits;
-  const int32_t digits = precision < 1 || precision < scale ? kMaxDecimalDigits : std::min(precision, kMaxDecimalDigits);
+  const int32_t digits =
+      precision < 1 || precision < scale ? kMaxDecimalDigits : std::min(precision, kMaxDecimalDigits);
   return {.type = is_storable ? Type{TypeKind::kDecimal, digits, scale} : Type{TypeKind::kString},
           .meaning = Meaning::kDecimal,
           .scale = scale};
@@ -101,7 +102,8 @@ void to_bytes(Value& value, Document& document) {
 std::string decimal_text(std::string_view bytes, int64_t scale) {
   constexpr size_t kMostBytes = 1024;
   constexpr int64_t kMostScale = 16383;
-  if (bytes.size() > kMostBytes || scale < -kMostScale || scale > kMostScale) fail(ErrorKind::kCorrupt, "a decimal is too long");
+  if (bytes.size() > kMostBytes || scale < -kMostScale || scale > kMostScale)
+    fail(ErrorKind::kCorrupt, "a decimal is too long");
   const bool is_negative = !bytes.empty() && static_cast<int8_t>(bytes[0]) < 0;
   std::string digits;  // the least first
   const auto multiply_add = [&](int factor, int carry) {
@@ -164,7 +166,8 @@ DeclaredType DeclaredType::of_avro(const avro::Node& node) {
       return {{TypeKind::kDouble}};
     case avro::Kind::kBytes:
     case avro::Kind::kFixed:
-      return value.logical_type == "decimal" ? decimal(value.precision, value.scale) : DeclaredType{{TypeKind::kBinary}};
+      return value.logical_type == "decimal" ? decimal(value.precision, value.scale)
+                                             : DeclaredType{{TypeKind::kBinary}};
     case avro::Kind::kRecord:
     case avro::Kind::kArray:
     case avro::Kind::kMap:

@@ -32,7 +32,9 @@ bool is_blank(const Value& value) {
   return true;
 }
 
-bool is_written_number(const Value& value) { return value.kind == ValueKind::kNumber || value.kind == ValueKind::kString; }
+bool is_written_number(const Value& value) {
+  return value.kind == ValueKind::kNumber || value.kind == ValueKind::kString;
+}
 
 bool is_long_integer(const Value& value) {
   return value.kind == ValueKind::kNumber && value.text.find_first_of(".eE") == std::string_view::npos &&
@@ -99,12 +101,14 @@ bool Fitter::fit(Value& value, const Type& type) {
   if (value.kind == ValueKind::kNull) return true;
   if (type.kind == TypeKind::kStruct && value.kind == ValueKind::kObject) return fit_members(value, type.children);
   if (type.kind == TypeKind::kList && value.kind == ValueKind::kArray) return fit_items(value, type);
-  if (type.kind == TypeKind::kMap && value.kind == ValueKind::kObject && type.children[0].type.kind == TypeKind::kString)
+  if (type.kind == TypeKind::kMap && value.kind == ValueKind::kObject &&
+      type.children[0].type.kind == TypeKind::kString)
     return fit_items(value, type);
   if (convert(value, type)) return true;
   const bool lacks_unit = type.is_timestamp() && value.kind == ValueKind::kInteger && nanos_per_unit_ == 0;
-  misfit_ = format_text("{} is {} that is no {}{}", value.name.empty() ? "an element" : format_text(R"("{}")", value.name),
-                        kind_name(value.kind), to_string(type), lacks_unit ? " without the setting time_unit" : "");
+  misfit_ =
+      format_text("{} is {} that is no {}{}", value.name.empty() ? "an element" : format_text(R"("{}")", value.name),
+                  kind_name(value.kind), to_string(type), lacks_unit ? " without the setting time_unit" : "");
   return false;
 }
 
@@ -170,7 +174,8 @@ bool Fitter::convert(Value& value, const Type& type) {
     case TypeKind::kVoid:
       return is_blank(value);
     default:
-      return (type.is_timestamp() || type.kind == TypeKind::kDate || type.kind == TypeKind::kTime) && to_time(value, type);
+      return (type.is_timestamp() || type.kind == TypeKind::kDate || type.kind == TypeKind::kTime) &&
+             to_time(value, type);
   }
 }
 

@@ -1,6 +1,7 @@
 #include "ingest/kafka/message_rows.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "ingest/sql_text.h"
 #include "model/calendar.h"
@@ -11,8 +12,9 @@ namespace {
 
 using Format = MessageSettings::Format;
 
-// Only in a table whose types were guessed may a column of integers become one of fractions.
-constexpr std::string_view kGuessed = "guessed types";
+// The words of the table's memo. Only where types were guessed may a column of integers become one of fractions.
+constexpr std::string_view kGuessed = "guessed types;";
+constexpr std::string_view kEnvelopes = "envelopes;";
 // Debezium's word for a large value that an update left alone, and the same in base64.
 constexpr std::string_view kUnavailable = "__debezium_unavailable_value";
 constexpr std::string_view kUnavailableBytes = "X19kZWJleml1bV91bmF2YWlsYWJsZV92YWx1ZQ==";
@@ -41,7 +43,8 @@ bool is_envelope(Value& value) {
     if (const Value* image = value.find(name)) return image->kind == ValueKind::kObject;
   }
   const Value* source = value.find("source");
-  return (source != nullptr && source->kind == ValueKind::kObject) || (has_member(value, "before") && has_member(value, "after"));
+  return (source != nullptr && source->kind == ValueKind::kObject) ||
+         (has_member(value, "before") && has_member(value, "after"));
 }
 
 bool is_unavailable(const Value& value) {
@@ -71,7 +74,8 @@ MessageRows::MessageRows(const MessageSettings& settings, const SourceOptions& o
       options_(options),
       feed_(feed),
       key_names_(options.key.empty() ? feed.stored_key() : options.key),
-      memo_(feed.stored_schema() != nullptr ? feed.stored_memo() : kGuessed) {
+      memo_(feed.stored_schema() != nullptr ? feed.stored_memo() : kGuessed),
+      has_seen_envelope_(memo_.ends_with(kEnvelopes)) {
   if (!settings.registry.url.empty()) avro_.emplace(settings.registry);
   if (feed.stored_schema() == nullptr) return;
   Type row{TypeKind::kStruct};
@@ -100,7 +104,8 @@ const DeclaredType& MessageRows::connect_type(std::string_view schema) {
 }
 
 MessageRows::Decoded MessageRows::decode_json(std::string_view bytes, Document& document) {
-  if (AvroMessages::is_framed(bytes)) fail(ErrorKind::kCorrupt, "it is not JSON. If it is Avro, set schema.registry.url");
+  if (AvroMessages::is_framed(bytes))
+    fail(ErrorKind::kCorrupt, "it is not JSON. If it is Avro, set schema.registry.url");
   const bool may_wrap = settings_.format != Format::kJson;
   document.parse_json(bytes, may_wrap);
   Value& root = document.root();
@@ -153,10 +158,14 @@ void MessageRows::read_envelope(const Message& message, Value& envelope, const D
   const char letter = op != nullptr && op->text.size() == 1 ? op->text[0] : '?';
   if (std::string_view("crudtm").find(letter) == std::string_view::npos)
     fail(ErrorKind::kCorrupt, R"(its "op" is none of Debezium's)");
-  has_seen_envelope_ = true;
+  if (!std::exchange(has_seen_envelope_, true)) {
+    memo_ += kEnvelopes;
+    is_declared_ = false;
+  }
   Value* source = envelope.find("source");
   for (const Value* millis : {envelope.find("ts_ms"), source != nullptr ? source->find("ts_ms") : nullptr}) {
-    if (millis != nullptr && millis->kind == ValueKind::kInteger && micros_of(millis->integer)) time_ = micros_of(millis->integer);
+    if (millis != nullptr && millis->kind == ValueKind::kInteger && micros_of(millis->integer))
+      time_ = micros_of(millis->integer);
   }
   truncates_ = letter == 't';
   if (letter == 't' || letter == 'm') return;
@@ -168,7 +177,8 @@ void MessageRows::read_envelope(const Message& message, Value& envelope, const D
     fail(ErrorKind::kCorrupt, R"(it has no row in "after")");
   if (before != nullptr && before->kind != ValueKind::kObject) fail(ErrorKind::kCorrupt, R"(its "before" is no row)");
   if (key_names_.empty() && (letter == 'u' || letter == 'd')) {
-    if (before == nullptr) fail(ErrorKind::kCorrupt, R"(it changes a row, but has neither a key nor "before". Pass --key)");
+    if (before == nullptr)
+      fail(ErrorKind::kCorrupt, R"(it changes a row, but has neither a key nor "before". Pass --key)");
     fit_row(*before, type, false);
   } else if (letter == 'd') {
     if (row_.children.empty()) return;
@@ -224,7 +234,8 @@ Value* MessageRows::key_row(const Message& message, bool is_required) {
     value_.close(row);
     if (fit_key(value_.root(), value_)) return &value_.root();
   }
-  if (is_required) fail(ErrorKind::kCorrupt, "it deletes a row, but its key is no value of ({})", join(key_names_, ", "));
+  if (is_required)
+    fail(ErrorKind::kCorrupt, "it deletes a row, but its key is no value of ({})", join(key_names_, ", "));
   return nullptr;
 }
 
@@ -232,7 +243,8 @@ bool MessageRows::fit_key(Value& row, Document& document) {
   for (Value* member = row.first(); member != row.next(); member = member->next())
     member->column = has_name(key_names_, member->name) ? 0 : kSkipped;
   const auto is_given = [&](const std::string& name) { return member_named(row, name) != nullptr; };
-  return std::ranges::all_of(key_names_, is_given) && Fitter(document, settings_.nanos_per_unit).fit_members(row, row_.children);
+  return std::ranges::all_of(key_names_, is_given) &&
+         Fitter(document, settings_.nanos_per_unit).fit_members(row, row_.children);
 }
 
 void MessageRows::fit_row(Value& row, const DeclaredType* type, bool may_be_unchanged) {
@@ -243,7 +255,8 @@ void MessageRows::fit_row(Value& row, const DeclaredType* type, bool may_be_unch
     } else if (has_seen_envelope_ && is_unavailable(*member)) {
       if (!may_be_unchanged) fail(ErrorKind::kCorrupt, R"(Debezium did not have the value of "{}")", member->name);
       member->column = kSkipped;
-      if (const std::optional<size_t> column = position_among(row_.children, member->name)) unchanged_.push_back(*column);
+      if (const std::optional<size_t> column = position_among(row_.children, member->name))
+        unchanged_.push_back(*column);
     }
   }
   const bool is_new_type = type != nullptr && !merged_.contains(type);
@@ -260,8 +273,9 @@ void MessageRows::grow(Value& row, const DeclaredType* type) {
   Fitter fitter(value_, settings_.nanos_per_unit);
   Type grown = row_;
   if (type != nullptr) merge_declared(grown, type->type);
-  std::erase_if(grown.children, [&](const Field& field) { return options_.excludes(options_.address.path, field.name); });
-  fitter.widen(grown, row, memo_ == kGuessed);
+  std::erase_if(grown.children,
+                [&](const Field& field) { return options_.excludes(options_.address.path, field.name); });
+  fitter.widen(grown, row, memo_.starts_with(kGuessed));
   for (size_t i = 0; i < grown.children.size(); ++i) {
     Field& field = grown.children[i];
     const Value* value = member_named(row, field.name);
@@ -311,7 +325,8 @@ void MessageRows::append_row(const Value& row) {
 void MessageRows::write() {
   if (truncates_) feed_.truncate();
   if (old_row_ == nullptr && new_row_ == nullptr) return;
-  if (!is_declared_) feed_.declare({.schema = {row_.children}, .key = key_names_, .has_every_column = false, .memo = memo_});
+  if (!is_declared_)
+    feed_.declare({.schema = {row_.children}, .key = key_names_, .has_every_column = false, .memo = memo_});
   is_declared_ = true;
   if (old_row_ != nullptr) {
     append_row(*old_row_);

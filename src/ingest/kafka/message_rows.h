@@ -66,8 +66,8 @@ class MessageRows {
   std::set<const DeclaredType*> merged_;
   std::vector<size_t> required_;  // the columns of the key, and those that are NOT NULL
   std::string memo_;
+  bool has_seen_envelope_;
   bool is_declared_ = false;
-  bool has_seen_envelope_ = false;
 
   // Of the last message. An update that keeps its key has no old row.
   Value* old_row_ = nullptr;

@@ -40,7 +40,9 @@ class Kafka:
 
     def fresh_topic(self, partitions=1, name=None):
         name = name or f"topic-{secrets.token_hex(6)}"
-        self.admin.create_topics([self.client.admin.NewTopic(name, partitions)], request_timeout=WAIT_SECONDS)[name].result()
+        self.admin.create_topics([self.client.admin.NewTopic(name, partitions)], request_timeout=WAIT_SECONDS)[
+            name
+        ].result()
         self._await_partitions(name, partitions)
         return name
 
@@ -69,7 +71,12 @@ class Kafka:
 
     def consume(self, topic):
         """Every (key, value) that the topic holds, as bytes, partition by partition."""
-        settings = {"group.id": "tests", "enable.auto.commit": False, "enable.partition.eof": True, "fetch.wait.max.ms": 10}
+        settings = {
+            "group.id": "tests",
+            "enable.auto.commit": False,
+            "enable.partition.eof": True,
+            "fetch.wait.max.ms": 10,
+        }
         consumer = self.client.Consumer(self.settings | settings)
         found = []
         for partition in sorted(consumer.list_topics(topic, WAIT_SECONDS).topics[topic].partitions):

@@ -13,7 +13,15 @@ from datetime import UTC, datetime
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from bench import layout_workloads, replication_workload, report, upsert_workloads, view_workloads, workloads
+from bench import (
+    kafka_workload,
+    layout_workloads,
+    replication_workload,
+    report,
+    upsert_workloads,
+    view_workloads,
+    workloads,
+)
 from bench.engine import THREADS, Engine, TrialError
 from bench.formats import FORMATS
 from bench.lakelet_engines import Floor, Lakelet, LakeletOnDelta
@@ -37,6 +45,7 @@ WORKLOADS: dict[str, type[Workload]] = {
     "lookup": upsert_workloads.Lookup,
     "compact": layout_workloads.Compact,
     "zorder": layout_workloads.ZOrder,
+    "ingest": kafka_workload.Ingest,
     "churn": upsert_workloads.Churn,
     "memory": upsert_workloads.Memory,
     "refresh": view_workloads.Refresh,

@@ -68,23 +68,23 @@ class Lakelet(Upserter, Compactor, Clusterer):
     role = Role.SUBJECT
 
     def __init__(self, table_format: str) -> None:
-        self._format = table_format
+        self.table_format = table_format
 
     def create(self, lake: Path, table: str, source: Path) -> Run:
-        return run_script(lake, [], [f"CREATE TABLE {table} USING {self._format} AS SELECT * FROM {quote(source)}"])
+        return run_script(lake, [], [f"CREATE TABLE {table} USING {self.table_format} AS SELECT * FROM {quote(source)}"])
 
     def create_keyed(
         self, lake: Path, table: str, key: Sequence[str], source: Path, memory_limit: str | None = None
     ) -> Run:
-        create = f"CREATE TABLE {table} USING {self._format} PRIMARY KEY ({', '.join(key)}) AS FROM {quote(source)}"
+        create = f"CREATE TABLE {table} USING {self.table_format} PRIMARY KEY ({', '.join(key)}) AS FROM {quote(source)}"
         return run_script(lake, [], [create], memory_limit=memory_limit)
 
     def upsert(self, lake: Path, table: str, key: Sequence[str], source: Path) -> Run:
         return run_script(lake, [], [f"INSERT OR REPLACE INTO {table} FROM {quote(source)}"])
 
     def create_fragmented(self, lake: Path, table: str, parts: Sequence[Path]) -> None:
-        unfilled = "TBLPROPERTIES ('hoodie.parquet.small.file.limit' = '0')" if self._format == "hudi" else ""
-        create = f"CREATE TABLE {table} USING {self._format} {unfilled} AS FROM {quote(parts[0])}"
+        unfilled = "TBLPROPERTIES ('hoodie.parquet.small.file.limit' = '0')" if self.table_format == "hudi" else ""
+        create = f"CREATE TABLE {table} USING {self.table_format} {unfilled} AS FROM {quote(parts[0])}"
         inserts = [f"INSERT INTO {table} FROM {quote(part)}" for part in parts[1:]]
         run_script(lake, ["SET auto_compact = false", create, *inserts], [])
 

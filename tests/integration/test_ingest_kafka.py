@@ -532,8 +532,15 @@ def test_a_configuration_runs_many_pipelines(topic, lakelet, kafka, tmp_path):
 
 @pytest.mark.parametrize(
     "flags",
-    [(), ("--into", "t", "--using", "csv"), ("--into", "t", "--interval", "soon"), ("--into", "t", "--key", "a,,b")]
-    + [("--into", "t", "--snapshot-by", "week(ts)"), ("--into", "t", "--dead-letter", "T"), ("--into", "a b")],
+    [
+        (),
+        ("--into", "t", "--using", "csv"),
+        ("--into", "t", "--interval", "soon"),
+        ("--into", "t", "--key", "a,,b"),
+        ("--into", "t", "--snapshot-by", "week(ts)"),
+        ("--into", "t", "--dead-letter", "T"),
+        ("--into", "a b"),
+    ],
 )
 def test_bad_flags_are_usage_errors(lakelet, dead_broker, flags):
     assert "hunter2" not in ingest(lakelet, f"kafka://me:hunter2@{dead_broker}/t", "--once", *flags, status=2)

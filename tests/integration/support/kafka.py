@@ -58,7 +58,7 @@ class Kafka:
         return self.client.Producer({**self.settings, "enable.idempotence": True, "linger.ms": 1, **settings})
 
     def produce(self, topic, values, keys=None, producer=None, **options):
-        """Values and keys are bytes, text, None, or anything else as JSON. `options` are `partition` and `timestamp`."""
+        """Values and keys are bytes, text, None, or else go as JSON. `options` are `partition` and `timestamp`."""
         # An idempotent producer would first wait half a second for its id.
         producer = producer or self.producer(**{"enable.idempotence": False, "max.in.flight": 1})
         failures = []

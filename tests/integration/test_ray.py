@@ -12,7 +12,7 @@ from support.hudi_rs import read_with_hudi_rs
 from support.jobs import SMALL_TASKS, options_of, orders
 from support.ray_cluster import on_cluster
 from support.rows import assert_same_rows
-from support.table_kinds import every_format, every_mode
+from support.table_kinds import HUDI9, TableKind, every_format, every_mode
 
 # Each block is then a part of its own.
 PART_BYTES = 1
@@ -94,6 +94,8 @@ def test_filters_and_columns_reach_the_scan(cluster):
 
     for first in range(0, 40, 10):
         cluster.lake.write("t", orders(range(first, first + 10)))
+    # A connection with settings of its own cannot be pickled, and need not be.
+    cluster.lake.sql("SET TimeZone = 'Asia/Tokyo'")
     planned = []
 
     class Watched(lakelet.ray.LakeletDatasource):
@@ -175,11 +177,12 @@ def test_a_worker_that_dies_after_writing_duplicates_nothing(cluster, kind):
     assert sum(path.endswith(".parquet") for path in objects(cluster)) == 2
 
 
-@every_format
 @on_cluster
-def test_a_failed_job_commits_nothing(cluster, kind):
+def test_a_failed_job_commits_nothing(cluster):
     import lakelet
 
+    # Its readers would see any file that was left. test_distributed.py has the other formats.
+    kind = TableKind(HUDI9, "merge_on_read")
     blocks = dataset_of(orders(range(10)), orders([5]), orders([20]).append_column("unknown", [[1]]))
     # One task at a time, so that none is still writing when the job ends.
     with pytest.raises(lakelet.InvalidError, match="unknown"):

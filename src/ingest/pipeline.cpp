@@ -38,6 +38,8 @@ bool may_pass(ErrorKind kind) {
 
 void attempt_once(PipelineContext& context) {
   SourceOptions options = context.options.source;
+  options.has_dead_letters = !context.options.dead_letters.empty();
+  options.interval = context.options.interval;
   options.resnapshot = options.resnapshot && context.copied_anew.empty();
   const std::unique_ptr<Source> source = open_source(context.lake, options);
   Attempt attempt(context, *source);

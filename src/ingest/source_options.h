@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <map>
 #include <optional>
 #include <string>
@@ -34,6 +35,8 @@ struct SourceOptions {
   // Those that --snapshot-by and --partition-by take for dates or timestamps, for a source that has to guess types.
   std::vector<std::string> time_columns{};
   bool keeps_history = false;  // --scd2, under which the changes of one key between two boundaries make one version
+  bool has_dead_letters = false;
+  std::chrono::milliseconds interval{1000};  // between commits, for a source that paces its own
   bool once = false;
   bool snapshot_only = false;
   // The tables' positions then read as empty. Once a table's new copy is committed, they no longer do.

@@ -1,5 +1,6 @@
 #include "ingest/sources.h"
 
+#include "ingest/files/source.h"
 #include "ingest/kafka/source.h"
 #include "model/error.h"
 #include "storage/module.h"
@@ -17,8 +18,9 @@ std::unique_ptr<Source> open_in_module(std::string_view module, std::string_view
 
 }  // namespace
 
-std::unique_ptr<Source> open_source([[maybe_unused]] const Lake& lake, const SourceOptions& options) {
+std::unique_ptr<Source> open_source(const Lake& lake, const SourceOptions& options) {
   const std::string& scheme = options.address.scheme;
+  if (scheme.empty() || scheme == "file" || scheme.starts_with("s3")) return open_folder_source(lake, options);
   if (scheme == "kafka") return kafka::open_source(options);
   if (scheme == "postgresql" || scheme == "postgres") return open_in_module("postgresql_source", "PostgreSQL", options);
   if (scheme == "mysql") return open_in_module("mysql_source", "MySQL", options);

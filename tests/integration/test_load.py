@@ -135,10 +135,11 @@ def test_typed_files(lakelet, tmp_path, file_type):
     assert str(path) in refusal(lakelet, "t", path)
 
 
+@pytest.mark.parametrize("zone", [None, "UTC"])
 @pytest.mark.parametrize("write", [pq.write_table, orc.write_table], ids=["parquet", "orc"])
-def test_nanoseconds_are_not_dropped(lakelet, tmp_path, write):
-    write(pa.table({"at": pa.array([1000], pa.timestamp("ns"))}), tmp_path / "whole")
-    write(pa.table({"at": pa.array([2001], pa.timestamp("ns"))}), tmp_path / "finer")
+def test_nanoseconds_are_not_dropped(lakelet, tmp_path, write, zone):
+    write(pa.table({"at": pa.array([1000], pa.timestamp("ns", zone))}), tmp_path / "whole")
+    write(pa.table({"at": pa.array([2001], pa.timestamp("ns", zone))}), tmp_path / "finer")
     load(lakelet, "t", tmp_path / "whole")
     assert "rounding" in refusal(lakelet, "t", tmp_path / "finer")
     load(lakelet, "t", tmp_path / "finer", "--allow-rounding")
@@ -362,6 +363,7 @@ def test_copy_reads_back_what_it_wrote(lakelet, tmp_path, options):
             [(1, "a'b", "2026-01-15")],
         ),
         ("1||a|b||\n", "t FROM $file (DELIM '||')", [(1, "a|b", None)]),
+        ("day\n7\n", "t (v) FROM $file", [(None, "7", None), (None, "day", None)]),
         ("1,NA,-\n", "t FROM $file (NULLSTR ['NA', '-'])", [(1, None, None)]),
         ("1,,\n", "t FROM $file (FORCE_NOT_NULL (v), AUTO_DETECT false, SAMPLE_SIZE -1)", [(1, "", None)]),
         ("1,a\n% no\n2\n", "t FROM $file (COMMENT '%', NULL_PADDING)", [(1, "a", None), (2, None, None)]),

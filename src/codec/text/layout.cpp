@@ -6,6 +6,7 @@
 
 #include "codec/text/json.h"
 #include "codec/text/names.h"
+#include "codec/text/numbers.h"
 #include "codec/text/profile.h"
 #include "model/error.h"
 #include "model/text.h"
@@ -72,8 +73,10 @@ bool is_all_words(const Row& row) {
 
 class CsvDetector {
  public:
-  CsvDetector(const Sample& sample, const Settings& settings, std::span<const std::string> columns)
-      : sample_(sample), settings_(settings), columns_(columns) {}
+  CsvDetector(const Sample& sample, const Settings& settings, std::span<const Field> columns)
+      : sample_(sample), settings_(settings), columns_(columns) {
+    for (const Field& column : columns) names_.push_back(column.name);
+  }
 
   Layout run() {
     size_t start = 0;
@@ -113,7 +116,7 @@ class CsvDetector {
   size_t known_names(const Row& row) const {
     size_t count = 0;
     for (size_t i = 0; i < row.cells.size() && !columns_.empty(); ++i)
-      count += !row.at(i).empty() && !looks_typed(row.at(i)) && find_name(columns_, row.at(i)) ? 1 : 0;
+      count += !row.at(i).empty() && !looks_typed(row.at(i)) && find_name(names_, row.at(i)) ? 1 : 0;
     return count;
   }
 
@@ -210,6 +213,7 @@ class CsvDetector {
         most_names = names;
       }
       if (2 * most_names > rows()[start].filled || !is_all_words(row) || row.filled < filled_before) continue;
+      if (!columns_.empty() && names <= most_names) continue;
       const bool heads_values = words_over_values(i) > 0;
       if (row.filled == filled_before) {
         if (row.follows_blank && heads_values) refuse_two_headers(start, i);
@@ -222,11 +226,31 @@ class CsvDetector {
     return start;
   }
 
+  // Whether it has a word where the table, by position, has numbers, dates or truth values.
+  bool misfits_table(const Row& row) const {
+    for (size_t i = 0; i < columns_.size(); ++i) {
+      const Type& type = columns_[i].type;
+      const bool is_typed = type.is_integer() || type.is_floating() || type.is_timestamp() ||
+                            type.kind == TypeKind::kDecimal || type.kind == TypeKind::kDate ||
+                            type.kind == TypeKind::kBoolean;
+      const std::string_view word = row.at(i);
+      if (!is_typed || word.empty() || looks_like_null(word) || std::ranges::count(settings_.nulls, word) > 0) continue;
+      Number number;
+      const bool is_value =
+          type.kind == TypeKind::kBoolean
+              ? parse_truth(word, true).has_value()
+              : parse_number(word, '.', number) || (settings_.parse_formatted && settings_.parse_formatted(word));
+      if (!is_value) return true;
+    }
+    return false;
+  }
+
   bool is_header(size_t first) {
     const Row& row = rows()[first];
     if (2 * known_names(row) > row.filled) return true;
-    if (is_all_words(row) && (columns_.empty() || known_names(row) > 0 || words_over_values(first) > 0)) return true;
-    if (words_over_values(first) > 0 && columns_.empty()) return true;
+    if (columns_.empty() && (is_all_words(row) || words_over_values(first) > 0)) return true;
+    if (is_all_words(row) && (first > 0 || (known_names(row) > 0 && !settings_.is_copy) || misfits_table(row)))
+      return true;
     // A pivot table has years or dates as headings, after a word.
     const auto is_period = [&](const Cell& cell) {
       const std::string_view text = trimmed(cell.text);
@@ -266,7 +290,13 @@ class CsvDetector {
     if (next + 1 >= rows().size() || !is_all_words(rows()[next])) return;
     const Row& row = rows()[next];
     const size_t misplaced = words_over_values(next);
-    if (misplaced == 0 || (misplaced == 1 && row.filled > 1) || layout_.headings.size() == 1) return;
+    if (!columns_.empty() && !misfits_table(row) && row.filled == layout_.headings.size()) return;
+    const auto is_word = [](const Cell& cell) {
+      return !trimmed(cell.text).empty() && !looks_like_null(trimmed(cell.text));
+    };
+    if (misplaced == 0 || (misplaced == 1 && std::ranges::count_if(row.cells, is_word) > 1) ||
+        layout_.headings.size() == 1)
+      return;
     fail(ErrorKind::kInvalid, "line {}, {}, may be units or a second header. Give {} to leave it out, or {} to load it",
          line_of(row), shown(row.text), settings_.option("skip_after_header", "1"),
          settings_.option("skip_after_header", "0"));
@@ -291,14 +321,15 @@ class CsvDetector {
 
   const Sample& sample_;
   const Settings& settings_;
-  std::span<const std::string> columns_;
+  std::span<const Field> columns_;
+  std::vector<std::string> names_;
   std::unique_ptr<Reading> reading_;
   Layout layout_;
 };
 
 }  // namespace
 
-Layout detect_csv_layout(const Sample& sample, const Settings& settings, std::span<const std::string> columns) {
+Layout detect_csv_layout(const Sample& sample, const Settings& settings, std::span<const Field> columns) {
   return CsvDetector(sample, settings, columns).run();
 }
 

@@ -9,6 +9,7 @@
 
 #include "codec/text/csv.h"
 #include "codec/text/settings.h"
+#include "model/schema.h"
 
 namespace lakelet::text {
 
@@ -42,7 +43,7 @@ struct Sample {
 };
 
 // `columns` are those of the table, if it exists. What is ambiguous throws kInvalid.
-Layout detect_csv_layout(const Sample& sample, const Settings& settings, std::span<const std::string> columns);
+Layout detect_csv_layout(const Sample& sample, const Settings& settings, std::span<const Field> columns);
 
 bool looks_like_json(std::string_view start);
 Layout detect_json_layout(const Sample& sample);

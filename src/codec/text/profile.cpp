@@ -13,9 +13,7 @@ namespace {
 constexpr size_t kMostStructFields = 200;
 constexpr size_t kMostNames = 10'000;
 
-bool is_boolean(std::string_view text) {
-  return equals_ignoring_case(text, "true") || equals_ignoring_case(text, "false");
-}
+bool is_boolean(std::string_view text) { return parse_truth(text, false).has_value(); }
 
 Profile& only(std::vector<Profile>& profiles) { return profiles.empty() ? profiles.emplace_back() : profiles[0]; }
 
@@ -142,6 +140,13 @@ void Profile::merge(const Profile& later) {
   for (const Profile& further : later.further_members_) only(further_members_).merge(further);
 }
 
+Profile Profile::read_with(char mark) const {
+  Profile result = *this;
+  const NumberRange& range = by_mark_[mark == ',' ? 1 : 0];
+  if (mark != '\0' && range.count == numbers_) result.by_mark_ = {range, range};
+  return result;
+}
+
 // It holds the numbers in whichever way they may be read.
 Type Profile::number_type() const {
   NumberRange all;
@@ -210,6 +215,14 @@ Profile::Votes Profile::order_votes() const {
   for (const Profile& member : members_) votes += member.order_votes();
   for (const Profile& element : element_) votes += element.order_votes();
   return votes;
+}
+
+std::optional<bool> parse_truth(std::string_view word, bool takes_any_spelling) {
+  constexpr std::array kWords{"true", "false", "t", "f", "yes", "no", "y", "n", "1", "0"};
+  for (size_t i = 0; i < (takes_any_spelling ? kWords.size() : 2); ++i) {
+    if (equals_ignoring_case(word, kWords[i])) return i % 2 == 0;
+  }
+  return std::nullopt;
 }
 
 bool looks_like_null(std::string_view text) {

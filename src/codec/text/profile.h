@@ -35,6 +35,9 @@ class Profile {
   // `later` is of rows that follow.
   void merge(const Profile& later);
 
+  // As it is if the numbers have this decimal mark, which decides whether 1,234 is whole.
+  Profile read_with(char mark) const;
+
   // The type that holds every value exactly, which is kVoid where there was none.
   Type type() const;
   // The first value that makes text of a column of mostly numbers or dates.
@@ -90,6 +93,8 @@ class Profile {
   std::vector<Profile> further_members_;               // of an object with too many names
 };
 
+// true or false, and with `takes_any_spelling` also t, yes, y, 1 and their opposites.
+std::optional<bool> parse_truth(std::string_view word, bool takes_any_spelling);
 // Whether it stands for a missing value in some files, as n/a and NULL do.
 bool looks_like_null(std::string_view text);
 // Whether it is a number, a date or a truth value in any style.

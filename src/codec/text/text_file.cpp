@@ -36,8 +36,7 @@ Way verdict(const Profile::Votes& own, const Profile::Votes& all, Way first, Way
 
 }  // namespace
 
-TextFile::TextFile(Source source, const Settings& settings, std::span<const std::string> table_columns,
-                   size_t sample_rows)
+TextFile::TextFile(Source source, const Settings& settings, std::span<const Field> table_columns, size_t sample_rows)
     : source_(std::move(source)), settings_(settings) {
   std::string start;
   Sample sample{.likely_delimiter = source_.likely_delimiter};

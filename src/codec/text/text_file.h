@@ -41,7 +41,7 @@ class TextFile {
   };
 
   // Finds the layout, and surveys up to `sample_rows` of the first block. `settings` outlive it.
-  TextFile(Source source, const Settings& settings, std::span<const std::string> table_columns, size_t sample_rows);
+  TextFile(Source source, const Settings& settings, std::span<const Field> table_columns, size_t sample_rows);
 
   const Layout& layout() const { return layout_; }
   bool is_json() const { return layout_.syntax != Syntax::kCsv; }

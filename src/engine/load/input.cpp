@@ -37,8 +37,7 @@ bool has_nanos(const Field& field) {
 class Looker {
  public:
   Looker(QueryRunner& runner, Files& files, const Settings& settings, std::span<const Field> columns)
-      : runner_(runner), context_(runner.context()), files_(files), settings_(settings) {
-    for (const Field& column : columns) column_names_.push_back(column.name);
+      : runner_(runner), context_(runner.context()), files_(files), settings_(settings), columns_(columns) {
     const auto is_nanos = [](const auto& type) { return duckdb::StringUtil::CIEquals(type.second, "timestamp_ns"); };
     if (settings.allows_rounding) nanos_ = Nanos::kDrop;
     if (std::ranges::any_of(columns, has_nanos) || std::ranges::any_of(settings.types, is_nanos)) nanos_ = Nanos::kKeep;
@@ -60,8 +59,8 @@ class Looker {
           .likely_delimiter = type == FileType::kTsv ? '\t' : ',',
           .threads = threads(),
           .check_cancelled = [&runner = runner_] { runner.check_cancelled(); }};
-      input.text = std::make_unique<text::TextFile>(std::move(source), settings_.text, column_names_,
-                                                    column_names_.empty() ? SIZE_MAX : kStyleSampleRows);
+      input.text = std::make_unique<text::TextFile>(std::move(source), settings_.text, columns_,
+                                                    columns_.empty() ? SIZE_MAX : kStyleSampleRows);
       input.likely_rows = input.size_bytes / kLikelyRowBytes + 1;
       return;
     }
@@ -92,7 +91,7 @@ class Looker {
   duckdb::ClientContext& context_;
   Files& files_;
   const Settings& settings_;
-  std::vector<std::string> column_names_;
+  std::span<const Field> columns_;
   Nanos nanos_ = Nanos::kRefuse;
 };
 

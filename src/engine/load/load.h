@@ -16,7 +16,6 @@ class ExtensionLoader;
 namespace lakelet::engine::load {
 
 struct RejectedRow {
-  std::string path{};
   int64_t number = 0;   // of its line, or of the row in a file without lines
   std::string place{};  // in words
   std::string reason{};
@@ -27,6 +26,7 @@ struct RejectedRow {
 struct Route {
   bool is_pipeline = false;                      // then empty files create no table, and are no error
   std::string temporary_table{};                 // a new one, which gets the rows in order, in place of the table
+  std::vector<std::string> own_columns{};        // of the table, which the pipeline fills itself
   bool only_checks = false;                      // reads the rows, and writes nothing
   std::function<void(RejectedRow)> on_reject{};  // called by any thread
 };

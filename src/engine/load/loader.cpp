@@ -111,10 +111,12 @@ Outcome Loader::run(QueryRunner& runner, const TableName& name) {
 
   const bool exists = settings.text.is_copy || table_exists(workspace, name);
   const std::shared_ptr<const TableMetadata> table = exists ? workspace.open(name)->view()->metadata() : nullptr;
+  std::vector<Field> listed = table ? listed_columns(table->schema, request_.columns) : std::vector<Field>{};
+  std::erase_if(listed, [&](const Field& field) { return std::ranges::count(route.own_columns, field.name) > 0; });
   // Inside BEGIN a failure ends the transaction, so there is no second try.
   const PlanRequest wanted{.table = table ? &table->schema : nullptr,
-                           .listed = table ? listed_columns(table->schema, request_.columns) : std::vector<Field>{},
-                           .has_column_list = !request_.columns.empty(),
+                           .listed = std::move(listed),
+                           .has_column_list = !request_.columns.empty() || !route.own_columns.empty(),
                            .may_guess = may_guess_ && !workspace.is_explicit() && !route.is_pipeline,
                            .upserts = request_.write.mode == SaveMode::kUpsert,
                            .is_one_group = !route.temporary_table.empty()};

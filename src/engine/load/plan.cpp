@@ -4,6 +4,7 @@
 
 #include "codec/text/names.h"
 #include "engine/types.h"
+#include "engine/variant/stored_form.h"
 #include "engine/write/assignments.h"
 #include "model/text.h"
 
@@ -113,7 +114,8 @@ class Planner {
       return sample;
     }
     const auto is_unknown = [&](const std::string& name) { return !text::find_name(names_, name); };
-    const bool may_add = adds_columns() && (file.is_json() || std::ranges::any_of(sample.names, is_unknown));
+    const bool may_add = file.is_json() ? adds_columns() || request_.is_one_group
+                                        : adds_columns() && std::ranges::any_of(sample.names, is_unknown);
     return is_new_table() || may_add || (file.is_json() && needs_every_name(sample)) ? file.whole() : sample;
   }
 
@@ -153,9 +155,13 @@ class Planner {
       const std::optional<size_t> target = input.targets[i];
       if (!target || (*target < stored_columns_ && !adds_columns())) continue;
       if (survey != nullptr) {
-        evidence_[*target].values.merge(survey->columns[i]);
+        const char mark =
+            survey->columns[i].mark_votes().torn > 0 ? input.text->style_of(*survey, i).decimal_mark : '\0';
+        evidence_[*target].values.merge(survey->columns[i].read_with(mark));
       } else if (!given_type(*target)) {
-        const Type type = in_microseconds(field_from_duckdb(input.names[i], input.types[i]).type);
+        const Type type = input.types[i] == zoned_nanoseconds_type()
+                              ? Type{TypeKind::kTimestampTz}
+                              : in_microseconds(field_from_duckdb(input.names[i], input.types[i]).type);
         evidence_[*target].types.emplace_back(type, input.file.label);
       }
     }
@@ -255,8 +261,10 @@ class Planner {
     for (size_t i = 0; i < names_.size(); ++i) {
       const Field& field = plan_.columns[i].field;
       const bool is_named = std::ranges::count(input.targets, i) > 0;
-      const bool may_be_null =
-          is_new_table() || request_.is_one_group || (input.is_json() && !request_.upserts && !field.write_default);
+      const auto names_it = [&](const Input& other) { return std::ranges::count(other.targets, i) > 0; };
+      const bool may_be_null = request_.is_one_group
+                                   ? std::ranges::any_of(plan_.inputs, names_it)
+                                   : is_new_table() || (input.is_json() && !request_.upserts && !field.write_default);
       if (is_named || (may_be_null && !is_filled_by_table(field))) columns.push_back(i);
       if (!is_named && !is_filled_by_table(field) && !has_unseen_names) missing.push_back(field.name);
     }

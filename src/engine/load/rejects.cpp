@@ -37,8 +37,7 @@ void Rejects::add(const BadRow& row) {
   }
   ++count_;
   if (listener_) {
-    listener_({.path = row.file.label,
-               .number = row.number,
+    listener_({.number = row.number,
                .place = as_text(format_text("{}, {} {}", row.file.label, row.unit, row.number)),
                .reason = as_text(reason()),
                .record = std::string(row.record)});

@@ -2,6 +2,7 @@
 
 #include "codec/text/names.h"
 #include "engine/types.h"
+#include "engine/variant/stored_form.h"
 #include "model/text.h"
 
 namespace lakelet::engine::load {
@@ -267,6 +268,18 @@ bool casts_exactly(const LogicalType& from, const LogicalType& to) {
          widens_to(field_from_duckdb("", from).type, field_from_duckdb("", to).type);
 }
 
+// pandas writes nanoseconds, which seldom have any.
+bool to_whole_micros(Vector& nanos, Vector& result, idx_t count) {
+  nanos.Flatten(count);
+  const auto* values = duckdb::FlatVector::GetData<int64_t>(nanos);
+  for (idx_t row = 0; row < count; ++row) {
+    if (values[row] % kNanosPerMicro != 0 && !duckdb::FlatVector::IsNull(nanos, row)) return false;
+    duckdb::FlatVector::GetData<int64_t>(result)[row] = values[row] / kNanosPerMicro;
+  }
+  duckdb::FlatVector::Validity(result).Copy(duckdb::FlatVector::Validity(nanos), count);
+  return true;
+}
+
 class OpenTyped final : public OpenInput {
  public:
   OpenTyped(const GroupScan& scan, const Input& input)
@@ -343,8 +356,12 @@ class TypedReader final : public RowReader {
   }
 
   bool pass(const Column& column, Vector& source, Vector& result, idx_t count) const {
-    if (!casts_exactly(source.GetType(), result.GetType())) return false;
     if (!column.field.nullable && duckdb::VectorOperations::HasNull(source, count)) return false;
+    const bool is_zoned = source.GetType() == zoned_nanoseconds_type();
+    if (source.GetType().id() == LogicalTypeId::TIMESTAMP_NS &&
+        result.GetType() == (is_zoned ? LogicalType::TIMESTAMP_TZ : LogicalType::TIMESTAMP))
+      return to_whole_micros(source, result, count);
+    if (is_zoned || !casts_exactly(source.GetType(), result.GetType())) return false;
     if (source.GetType() == result.GetType()) {
       result.Reference(source);
       return true;
@@ -359,7 +376,12 @@ class TypedReader final : public RowReader {
   void write_each(Column& column, Vector* source, Vector& result, idx_t count) {
     const bool is_flat = source != nullptr && !source->GetType().IsNested();
     Vector spelled(LogicalType::VARCHAR, count);
-    if (is_flat) duckdb::VectorOperations::DefaultCast(*source, spelled, count);
+    const bool is_zoned = is_flat && source->GetType() == zoned_nanoseconds_type();
+    if (is_flat) {
+      Vector plain(is_zoned ? LogicalType::TIMESTAMP_NS : source->GetType(), nullptr);
+      plain.Reinterpret(*source);
+      duckdb::VectorOperations::DefaultCast(plain, spelled, count);
+    }
     spelled.Flatten(count);
     std::vector<Cell> cells;
     std::deque<std::string> texts;
@@ -375,6 +397,7 @@ class TypedReader final : public RowReader {
       } else {
         const duckdb::string_t& value = duckdb::FlatVector::GetData<duckdb::string_t>(spelled)[row];
         cells.push_back({.text = {value.GetData(), value.GetSize()}, .kind = cell_kind_of(source->GetType())});
+        if (is_zoned) cells[0].text = texts.emplace_back(value.GetString() + "+00");
       }
       if (column.writer.write(cells[0], result, row)) continue;
       if (column.context.is_guess) give_up_guess();

@@ -5,6 +5,7 @@
 #include "codec/record_file.h"
 #include "engine/errors.h"
 #include "engine/types.h"
+#include "engine/variant/stored_form.h"
 #include "engine/vector_import.h"
 #include "storage/location.h"
 
@@ -22,6 +23,10 @@ class ParquetFile final : public TypedFile {
       reader_.column_indexes.emplace_back(names.size());
       names.push_back(column.name);
       types.push_back(column.type);
+      // DuckDB would drop these nanoseconds as it decodes.
+      duckdb::ParquetColumnSchema& stored = reader_.root_schema->children[types.size() - 1];
+      if (column.type == LogicalType::TIMESTAMP_TZ && stored.type_info == duckdb::ParquetExtraTypeInfo::UNIT_NS)
+        types.back() = stored.type = zoned_nanoseconds_type();
     }
     for (const duckdb_parquet::RowGroup& group : reader_.GetFileMetadata()->row_groups) {
       first_rows_.push_back(rows);

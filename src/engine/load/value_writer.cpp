@@ -49,14 +49,6 @@ bool put_integer(Vector& vector, idx_t row, Int128 value) {
   }
 }
 
-std::optional<bool> parse_truth(std::string_view word, bool takes_any_spelling) {
-  constexpr std::array kWords{"true", "false", "t", "f", "yes", "no", "y", "n", "1", "0"};
-  for (size_t i = 0; i < (takes_any_spelling ? kWords.size() : 2); ++i) {
-    if (equals_ignoring_case(word, kWords[i])) return i % 2 == 0;
-  }
-  return std::nullopt;
-}
-
 Type with_text_leaves(Type type) {
   if (!type.is_nested()) return {TypeKind::kString};
   for (Field& child : type.children) child.type = with_text_leaves(std::move(child.type));
@@ -129,7 +121,7 @@ bool ValueWriter::write_primitive(const Cell& cell, Vector& vector, idx_t row) {
       return put(vector, row, duckdb::StringVector::AddString(vector, json));
     }
     case TypeKind::kBoolean: {
-      const std::optional<bool> truth = parse_truth(text::trimmed(cell.text), !context_.is_guess);
+      const std::optional<bool> truth = text::parse_truth(text::trimmed(cell.text), !context_.is_guess);
       return truth && (!context_.is_guess || cell.kind != CellKind::kString) ? put(vector, row, *truth)
                                                                              : refuse_type(cell);
     }

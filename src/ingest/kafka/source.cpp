@@ -182,7 +182,8 @@ class TopicSource final : public Source {
                      .key = message.key,
                      .payload = message.value});
     } else {
-      if (limit != INT64_MAX && (partition.held_for = rows_->period()) > limit) return false;
+      if (limit != INT64_MAX) partition.held_for = rows_->period();
+      if (partition.held_for > limit) return false;
       sink_->set_time(rows_->time() ? *rows_->time() : now_micros());
       rows_->write();
     }

@@ -189,3 +189,21 @@ def test_it_reconnects(database):
             database.run(f"INSERT INTO t VALUES ({key})")
         ingester.wait_for(database.is_equal)
         assert database.server.password not in ingester.stop()
+
+
+def test_history_is_kept_by_version_and_by_day(database, lakelet):
+    flags = ("--scd2", "--snapshot-by", "day(seen)")
+    database.run("CREATE TABLE t (id INT PRIMARY KEY, seen DATE); INSERT INTO t VALUES (1, '2026-08-08')")
+    database.catch_up(*flags)
+    database.run("UPDATE t SET seen = '2026-08-09'")
+    database.run("INSERT INTO t VALUES (2, '2026-08-09'), (3, '2026-08-10')")
+    database.run("DELETE FROM t WHERE id = 1")
+    database.catch_up(*flags)
+
+    def versions(day):
+        query = f"SELECT id, day(seen), valid_to IS NULL FROM t VERSION AS OF '2026-08-{day}' ORDER BY id, valid_from"
+        return [tuple(row.values()) for row in lakelet.rows(query)]
+
+    assert versions("08") == [(1, 8, True)]
+    assert versions("09") == [(1, 8, False), (1, 9, True)]
+    assert versions("10") == [(1, 8, False), (1, 9, False), (2, 9, True), (3, 10, True)]

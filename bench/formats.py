@@ -14,6 +14,7 @@ from tools.spark import hudi_session, lake_session
 
 @dataclass(frozen=True)
 class TableFormat:
+    name: str
     peers: Sequence[Engine]
     # Reads back what the others wrote. It must speak DuckDB's SQL.
     checker: Engine
@@ -28,12 +29,14 @@ class TableFormat:
 
 FORMATS = {
     "delta": TableFormat(
+        name="delta",
         peers=[DeltaRs(), DuckDbDelta()],
         checker=DuckDbDelta(),
         spark=lambda stack: spark_peer.SparkDelta(stack.enter_context(lake_session(spark_peer.SETTINGS))),
         write_many_files=many_files.write_delta,
     ),
     "iceberg": TableFormat(
+        name="iceberg",
         peers=[PyIceberg(), DuckDbIceberg()],
         checker=DuckDbIceberg(),
         spark=lambda stack: spark_peer.SparkIceberg(stack.enter_context(lake_session(spark_peer.SETTINGS))),
@@ -41,6 +44,7 @@ FORMATS = {
         write_mixed_files=partial(many_files.write_iceberg, mixed=True),
     ),
     "hudi": TableFormat(
+        name="hudi",
         peers=[HudiRs()],
         checker=HudiRs(),
         spark=lambda stack: spark_peer.SparkHudi(stack.enter_context(hudi_session(spark_peer.SETTINGS))),

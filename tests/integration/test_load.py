@@ -336,8 +336,8 @@ def test_standard_input_survives_a_conflict(lakelet, tmp_path):
 def test_copy_reads_back_what_it_wrote(lakelet, tmp_path, options):
     lakelet.run(f"""
         SET TimeZone = 'Asia/Kolkata';
-        CREATE TABLE t (id INT, s VARCHAR, d DOUBLE, f FLOAT, n DECIMAL(38,10), day DATE, ts TIMESTAMPTZ, b BLOB, u UUID,
-            l VARCHAR[], r STRUCT(a INT, b DATE[]), m MAP(INT, VARCHAR), clock TIME) USING iceberg;
+        CREATE TABLE t (id INT, s VARCHAR, d DOUBLE, f FLOAT, n DECIMAL(38,10), day DATE, ts TIMESTAMPTZ, b BLOB,
+            u UUID, l VARCHAR[], r STRUCT(a INT, b DATE[]), m MAP(INT, VARCHAR), clock TIME) USING iceberg;
         INSERT INTO t VALUES
             (1, ' padded ', 0.1 + 0.2::DOUBLE, 1 / 3, 1234567890123456789012345678.0123456789, '0044-03-15 (BC)',
              '2026-01-15 10:00:00.5', '\\xFF\\x00a', uuid(), ['a, b', NULL, '''', 'NULL'], {{a: 1, b: ['2026-01-01']}},

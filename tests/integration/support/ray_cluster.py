@@ -23,11 +23,13 @@ from support.minio import running_minio
 from tools import packages
 from tools.cache import cache_root
 from tools.environments import conda_prefix, python_packages
-from tools.process import ROOT
+from tools.process import ROOT, free_port
 
 OWN_NETWORK = ["unshare", "--map-root-user", "--net"]
 SET_INTERFACE_FLAGS, IS_UP = 0x8914, 1
 STOP_SECONDS = 120
+# A node dies if its agents take 15 seconds to choose these themselves.
+AGENT_PORTS = ("metrics_agent_port", "metrics_export_port", "dashboard_agent_listen_port", "runtime_env_agent_port")
 
 
 def ray_packages():
@@ -141,8 +143,8 @@ def _two_nodes():
                 resources={name: 1, "TPU": 0},
                 node_ip_address="127.0.0.1",
                 include_dashboard=False,
-                dashboard_agent_listen_port=0,
                 wait=False,
+                **{port: free_port() for port in AGENT_PORTS},
             )
         cluster.wait_for_nodes(timeout=600)
         ray.init(address=cluster.address, logging_level="ERROR", log_to_driver=False)

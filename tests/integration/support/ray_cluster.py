@@ -28,7 +28,7 @@ from tools.process import ROOT, free_port
 OWN_NETWORK = ["unshare", "--map-root-user", "--net"]
 SET_INTERFACE_FLAGS, IS_UP = 0x8914, 1
 STOP_SECONDS = 120
-# A node dies if its agents take 15 seconds to choose these themselves.
+# A node dies if its agents are slow to choose these themselves.
 AGENT_PORTS = ("metrics_agent_port", "metrics_export_port", "dashboard_agent_listen_port", "runtime_env_agent_port")
 
 

@@ -59,7 +59,7 @@ def test_queries_see_only_the_allowed_rows_and_masked_values(server, kind):
         ann.attempt(sql)
 
     # A plan is the same whether or not a hidden row matches.
-    plans = {ann.text(f"EXPLAIN FROM t WHERE id = {id}").replace(str(id), "") for id in (3, 7)}
+    plans = {ann.text(f"EXPLAIN FROM t WHERE id = {id}").replace(f"= {id}", "") for id in (3, 7)}
     assert len(plans) == 1
     assert "Files" not in ann.text("EXPLAIN ANALYZE FROM t")
     for column in ["_hoodie_record_key", "_hoodie_partition_path", "_row_id", '"\x1faddress"', '"\x1fstored ssn"']:
@@ -171,7 +171,12 @@ def test_grants_on_columns(server, kind):
     server.sql("DELETE FROM t WHERE id > 2")
     ann = analyst(server, "SELECT (id, note), UPDATE (note), INSERT (id) ON t")
     assert ann.sql(EVERYTHING) == [[1, "one"], [2, "two"]]
-    for sql in ["SELECT ssn FROM t", "SELECT id FROM t WHERE ssn > ''", "UPDATE t SET note = ssn"]:
+    for sql in [
+        "SELECT ssn FROM t",
+        "SELECT id FROM t WHERE ssn > ''",
+        "UPDATE t SET note = ssn",
+        "UPDATE t SET note = '' WHERE error(ssn)",
+    ]:
         ann.fails(sql)
     ann.is_refused("UPDATE t SET amount = 1", "INSERT INTO t (id, note) VALUES (9, '')", "FROM lake_files('t')")
     ann.sql("UPDATE t SET note = 'new'; INSERT INTO t (id) VALUES (9)")
@@ -204,7 +209,7 @@ def test_restrictions_follow_renames_and_fail_closed(server, lakelet, kind, by):
 
     change(f"DROP TABLE t; CREATE TABLE t {kind.clauses()} AS SELECT 'eu' AS region, 'MASKED' AS ssn")
     change("INSERT INTO t VALUES ('HIDDEN', 'MASKED')")
-    assert ann.sql("FROM t") == [["eu", "***"]]
+    assert ann.sql("FROM t") == [["eu", "***" if by == "command line" else None]]  # the server's mask is on tax
     assert bob.fails("FROM t", 403)
     assert bob.sql("SHOW TABLES") == []
     restrict(server)
@@ -218,8 +223,8 @@ def test_clones_faces_and_second_names_give_nothing_away(server, lakelet, format
     ann = analyst(server, "SELECT ON NAMESPACE main")
     restrict(server)
     other = "iceberg" if format == "delta" else "delta"
-    [[_, face]] = server.sql(f"CALL publish('t', '{other}')")
-    server.sql("INSERT INTO t VALUES (5, 'HIDDEN', '', 1, '')")
+    [[face]] = server.sql(f"CALL publish('t', '{other}')")
+    server.sql(f"INSERT INTO t VALUES (5, 'HIDDEN', '', 1, ''); CALL publish('t', '{other}')")
     assert lakelet.value(f"SELECT count(*) FROM lake_scan('{face}', format := '{other}')") == 5
     lakelet.run(f"CREATE TABLE clone SHALLOW CLONE t; CREATE TABLE second LOCATION '{lakelet.location('t')}'")
     assert "outside that location" in ann.fails("FROM clone")
@@ -347,3 +352,22 @@ def test_change_feeds_are_restricted(server, kind):
     ]
     assert ann.sql(f"SELECT id, amount FROM table_changes('t', {first}, net := true)") == [[1, 11]]
     server.new_user("bob", "INSERT ON t").fails(f"FROM table_changes('t', {first})", 403)
+
+
+@every_format
+def test_materialised_views_hold_no_more_than_the_user_may_see(server, kind):
+    ann = restricted(server, kind, "ALL ON NAMESPACE main")
+    server.sql("CREATE VIEW v AS FROM t; CREATE MATERIALIZED VIEW m AS SELECT region, count(*) AS n FROM v GROUP BY ALL")
+    server.sql("CREATE MATERIALIZED VIEW above AS FROM m")
+    ann.is_refused(
+        "FROM m",
+        "FROM above",
+        "FROM lake_files('m')",
+        f"FROM table_changes('m', {versions(server, 'm')[0]})",
+        "CREATE MATERIALIZED VIEW own AS FROM t",
+        "REFRESH MATERIALIZED VIEW m",
+        "CREATE TABLE own (id BIGINT) TBLPROPERTIES ('lakelet.view.query' = 'SELECT id FROM t')",
+    )
+    assert server.new_user("bob", "SELECT ON m").value("SELECT count(*) FROM m") == 2
+    server.sql("CREATE POLICY p ON m FOR analyst USING (region = 'eu')")
+    assert ann.sql("FROM m") == [["eu", 2]]

@@ -3,6 +3,7 @@
 #include <duckdb/catalog/catalog_entry/scalar_function_catalog_entry.hpp>
 #include <duckdb/catalog/catalog_entry/scalar_macro_catalog_entry.hpp>
 #include <duckdb/catalog/catalog_entry/table_function_catalog_entry.hpp>
+#include <duckdb/catalog/catalog_entry/view_catalog_entry.hpp>
 #include <duckdb/function/scalar_macro_function.hpp>
 #include <duckdb/main/extension_helper.hpp>
 
@@ -46,6 +47,8 @@ constexpr std::string_view kUnsafeScalarFunctions[] = {"json_serialize_plan", "s
 }
 
 void disable(duckdb::TableFunction& function) {
+  // DuckDB looks for one before it binds.
+  if (function.in_out_function == nullptr) function.function = [](ClientContext&, auto&, duckdb::DataChunk&) {};
   function.bind_replace = nullptr;
   function.bind_operator = nullptr;
   function.bind = [](ClientContext& context, duckdb::TableFunctionBindInput& input, auto&, auto&) -> BindData {
@@ -153,10 +156,33 @@ void register_user(duckdb::ExtensionLoader& loader) {
   loader.RegisterFunction(function);
 }
 
+void make_macros_name_the_user(ClientContext& context) {
+  duckdb::SchemaCatalogEntry& schema = duckdb::Catalog::GetSystemCatalog(context).GetSchema(context, DEFAULT_SCHEMA);
+  for (const char* name : {"current_user", "session_user", "current_role"}) {
+    auto macro = schema.GetEntry(schema.GetCatalogTransaction(context), CatalogType::MACRO_ENTRY, name);
+    auto& body = macro->Cast<duckdb::ScalarMacroCatalogEntry>().macros.at(0)->Cast<duckdb::ScalarMacroFunction>();
+    body.expression = ast::call(kUserFunction);
+  }
+}
+
+// information_schema.columns binds every view whose columns are not known yet, and these call what will be refused.
+void learn_columns_of_views(ClientContext& context) {
+  for (const auto& [space, name] : {std::pair{DEFAULT_SCHEMA, "duckdb_logs"}, std::pair{"pg_catalog", "pg_settings"},
+                                    std::pair{"pg_catalog", "pg_prepared_statements"}}) {
+    duckdb::Catalog::GetEntry<duckdb::ViewCatalogEntry>(context, SYSTEM_CATALOG, space, name).BindView(context);
+  }
+}
+
 }  // namespace
 
 void confine_functions(duckdb::ExtensionLoader& loader) {
   duckdb::DatabaseInstance& database = loader.GetDatabaseInstance();
+  // DuckDB makes its own macros and views at their first use, for which it needs a connection.
+  const duckdb::Connection connection(database);
+  connection.context->RunFunctionInTransaction([&] {
+    learn_columns_of_views(*connection.context);
+    make_macros_name_the_user(*connection.context);
+  });
   const auto transaction = duckdb::CatalogTransaction::GetSystemTransaction(database);
   duckdb::SchemaCatalogEntry& schema = duckdb::Catalog::GetSystemCatalog(database).GetSchema(transaction, DEFAULT_SCHEMA);
   schema.Scan(CatalogType::TABLE_FUNCTION_ENTRY, [](duckdb::CatalogEntry& entry) {
@@ -177,15 +203,6 @@ void confine_functions(duckdb::ExtensionLoader& loader) {
   register_restricted_scan(loader);
   register_reports(loader);
   register_user(loader);
-  // DuckDB makes its own macros at their first use, for which it needs a connection.
-  const duckdb::Connection connection(database);
-  connection.context->RunFunctionInTransaction([&] {
-    for (const char* name : {"current_user", "session_user", "current_role"}) {
-      auto macro = schema.GetEntry(schema.GetCatalogTransaction(*connection.context), CatalogType::MACRO_ENTRY, name);
-      auto& body = macro->Cast<duckdb::ScalarMacroCatalogEntry>().macros.at(0)->Cast<duckdb::ScalarMacroFunction>();
-      body.expression = ast::call(kUserFunction);
-    }
-  });
 }
 
 }  // namespace lakelet::engine::access

@@ -104,8 +104,11 @@ void run_subqueries(Workspace& workspace, ast::Expression& expression) {
                                        [&] { return values_of(workspace, std::move(subquery.subquery)); });
   const bool is_in =
       subquery.subquery_type == duckdb::SubqueryType::ANY && subquery.comparison_type == ExpressionType::COMPARE_EQUAL;
-  if (subquery.subquery_type == duckdb::SubqueryType::EXISTS || (is_in && values.empty())) {
+  if (subquery.subquery_type == duckdb::SubqueryType::EXISTS) {
     expression = ast::constant(Value::BOOLEAN(!values.empty()));
+  } else if (is_in && values.empty()) {
+    // The rule must use the same columns, whatever the subquery gives.
+    expression = ast::both(ast::is_null(std::move(subquery.child)), ast::constant(Value::BOOLEAN(false)));
   } else if (subquery.subquery_type == duckdb::SubqueryType::SCALAR && values.size() <= 1) {
     expression = values.empty() ? ast::constant(Value()) : std::move(values[0]);
   } else if (is_in) {

@@ -93,6 +93,16 @@ class TableEntry final : public duckdb::TableCatalogEntry {
   std::shared_ptr<const access::Sight> sight_;  // nullptr unless the user is restricted
 };
 
+// A view over tables that the user cannot read must not hide the columns of all others.
+void bind_or_leave_empty(ClientContext& context, duckdb::CatalogEntry& entry) {
+  auto& view = entry.Cast<duckdb::ViewCatalogEntry>();
+  try {
+    view.BindView(context);
+  } catch (const std::exception&) {
+    view.UpdateBinding({}, {});
+  }
+}
+
 class SchemaEntry final : public duckdb::SchemaCatalogEntry {
  public:
   SchemaEntry(duckdb::Catalog& parent, duckdb::CreateSchemaInfo& info, Workspace& workspace)
@@ -145,6 +155,7 @@ class SchemaEntry final : public duckdb::SchemaCatalogEntry {
         // One damaged table must not hide the columns of the others. SHOW TABLES lists it, and reading it says why.
         if (error.kind() == ErrorKind::kUnavailable) throw_to_duckdb(error);
       }
+      if (entry && relation.view && access::Guard::of(workspace_) != nullptr) bind_or_leave_empty(context, *entry);
       if (entry) visit(*entry);
     }
   }

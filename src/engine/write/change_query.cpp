@@ -189,11 +189,24 @@ class StreamBuilder {
     }
   }
 
+  // The user's expressions could read a hidden value by its alias in the same list, so those are secret there too.
+  ast::Select select_from_target(ast::Expressions columns) {
+    ast::Expressions renamed;
+    for (size_t i = 0; !change_.stored_names.empty() && i < columns.size(); ++i) {
+      const std::string secret = format_text("{} {}", change_.stored_names.begin()->second, i);
+      renamed.push_back(ast::named(ast::column(secret), columns[i]->GetAlias()));
+      columns[i]->SetAlias(secret);
+    }
+    ast::Select rows = ast::select(std::move(columns), std::move(change_.from), std::move(change_.where));
+    if (renamed.empty()) return rows;
+    return ast::select(std::move(renamed), ast::subquery(std::move(rows), own_name("hidden")));
+  }
+
   ast::Select single_branch() {
     find_assigned_keys();
     ast::Expressions columns = values_of(change_.branches[0]);
     std::ranges::move(context_columns(), std::back_inserter(columns));
-    return ast::select(std::move(columns), std::move(change_.from), std::move(change_.where));
+    return select_from_target(std::move(columns));
   }
 
   // One CASE gives a whole row as a struct, so each condition is evaluated once, and each value only where it is used.
@@ -216,7 +229,7 @@ class StreamBuilder {
     ast::Expressions inner = context_columns();
     for (const ast::Expression& column : inner) outer.push_back(ast::column(column->GetAlias()));
     inner.push_back(ast::named(std::move(choice), own_name("row")));
-    ast::Select chosen = ast::select(std::move(inner), std::move(change_.from), std::move(change_.where));
+    ast::Select chosen = select_from_target(std::move(inner));
     return ast::select(std::move(outer), ast::subquery(std::move(chosen), own_name("chosen")));
   }
 

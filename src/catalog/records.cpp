@@ -46,8 +46,16 @@ auto decode(const std::string& path, std::string_view bytes, const Read& read) {
 
 std::string encode_marker(const std::string& id) { return encode(id, json::object()); }
 
-std::string encode_view(const std::string& id, const ViewDefinition& view) {
-  return encode(id, {{"sql", view.sql}, {"aliases", view.aliases}, {"comment", view.comment}});
+std::string encode_view(const std::string& id, const ViewDefinition& view) { return encode_hosted_view(view, {id}); }
+
+std::string encode_hosted_view(const ViewDefinition& view, const HostedView& hosted) {
+  json fields{{"sql", view.sql}, {"aliases", view.aliases}, {"comment", view.comment}};
+  if (!hosted.metadata.empty()) fields["iceberg_metadata"] = hosted.metadata;
+  return encode(hosted.id, std::move(fields));
+}
+
+std::string encode_namespace(const std::string& id, const Properties& properties) {
+  return encode(id, {{"properties", properties}});
 }
 
 std::string encode_link(const std::string& id, const Link& link) {
@@ -79,6 +87,16 @@ ViewDefinition decode_view(const std::string& path, std::string_view bytes) {
                           .aliases = record.at("aliases").get<std::vector<std::string>>(),
                           .comment = record.at("comment").get<std::string>()};
   });
+}
+
+HostedView decode_hosted_view(const std::string& path, std::string_view bytes) {
+  return decode(path, bytes, [](const json& record) {
+    return HostedView{record.at("id").get<std::string>(), record.value("iceberg_metadata", "")};
+  });
+}
+
+Properties decode_namespace(const std::string& path, std::string_view bytes) {
+  return decode(path, bytes, [](const json& record) { return record.value("properties", Properties()); });
 }
 
 Link decode_link(const std::string& path, std::string_view bytes) {

@@ -2,6 +2,7 @@
 
 #include "server/api/routes.h"
 #include "server/background.h"
+#include "server/rest/routes.h"
 #include "server/service.h"
 
 namespace lakelet::server {
@@ -44,6 +45,8 @@ Server::Server(const Settings& settings) : parts_(std::make_unique<Parts>(settin
   add_monitoring_routes(service);
   add_sql_route(service);
   add_rows_route(service);
+  rest::add_catalog_routes(service);
+  rest::add_token_route(service);
   service.metrics().watch(kConnections, [&listener] { return static_cast<int64_t>(listener.connection_count()); });
 
   parts_->maintenance.emplace(service, "maintenance", "CALL system.maintain()", settings.maintenance_interval);

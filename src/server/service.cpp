@@ -129,12 +129,12 @@ Response Service::answer(Request& request) {
   return response;
 }
 
-void Service::audited(const Principal& principal, std::string action, std::string object,
+void Service::audited(const Principal& principal, std::string action, const std::string& object,
                       const std::function<void()>& work) {
   const Clock::time_point start = Clock::now();
   const auto record = [&](AuditEvent::Outcome outcome, std::string detail) {
     const auto duration = std::chrono::round<std::chrono::microseconds>(Clock::now() - start);
-    access_->record(principal, {std::move(action), std::move(object), outcome, std::move(detail), duration});
+    access_->record(principal, {std::move(action), object, outcome, std::move(detail), duration});
   };
   try {
     work();

@@ -36,8 +36,8 @@ class Service {
   // Routes the request, and counts and logs it. An error becomes a response.
   Response answer(Request& request);
 
-  // Runs `work`, and records its outcome in the audit trail.
-  void audited(const Principal& principal, std::string action, std::string object, const std::function<void()>& work);
+  // Runs `work`, and records its outcome in the audit trail, with `object` as it is by then.
+  void audited(const Principal& principal, std::string action, const std::string& object, const std::function<void()>& work);
 
  private:
   Settings settings_;

@@ -10,6 +10,7 @@
 #include "catalog/directory/record_files.h"
 #include "catalog/directory/table_removal.h"
 #include "catalog/directory/tenants.h"
+#include "catalog/hosting.h"
 #include "format/faces.h"
 #include "format/iceberg/catalog_ownership.h"
 #include "format/tag_file.h"
@@ -20,9 +21,11 @@
 namespace lakelet {
 namespace {
 
+constexpr const char* kIcebergFormat = "iceberg";
+
 bool is_managed_table(const Relation& relation) { return !relation.view && !relation.is_external; }
 
-class DirectoryCatalog final : public Catalog {
+class DirectoryCatalog final : public Catalog, public Hosting {
  public:
   DirectoryCatalog(std::string lake, std::shared_ptr<Formats> formats)
       : lake_(std::move(lake)),
@@ -156,7 +159,7 @@ class DirectoryCatalog final : public Catalog {
     const TableName name = prepare_name("view", typed);
     std::optional<Relation> existing = find(name);
     if (!existing) {
-      if (write_view(name, name, view)) return true;
+      if (write_view(name, name, records::encode_view(fresh_id(), view))) return true;
       existing = find(name);
     }
     if (!replace || !existing || !existing->view) return false;
@@ -248,10 +251,52 @@ class DirectoryCatalog final : public Catalog {
       return;
     }
     if (relation.is_external) check_location(to, relation.log->location());
-    const bool is_written =
-        relation.view ? write_view(to, relation.name, *relation.view) : write_link(to, relation.name, *relation.log);
+    const std::optional<std::string> view = relation.view ? view_record(relation.name) : std::nullopt;
+    if (relation.view && !view) fail_vanished(relation, "rename");
+    const bool is_written = view ? write_view(to, relation.name, *view) : write_link(to, relation.name, *relation.log);
     if (!is_written) fail_taken(to);
     drop(relation);
+  }
+
+  Properties namespace_properties(const std::string& space) override {
+    const std::optional<std::string> bytes = store_.get(namespace_record(space));
+    return bytes ? records::decode_namespace(namespace_record(space), *bytes) : Properties();
+  }
+
+  void edit_namespace_properties(const std::string& space, const std::function<void(Properties&)>& edit) override {
+    const std::string path = namespace_record(existing_namespace(space));
+    records::edit(store_, path, [&](const std::optional<std::string>& bytes) {
+      Properties properties = bytes ? records::decode_namespace(path, *bytes) : Properties();
+      edit(properties);
+      return records::encode_namespace(fresh_id(), properties);
+    });
+  }
+
+  std::string stage_table(const TableName& name) override {
+    std::string folder = prepare_table(name, kIcebergFormat, std::nullopt).log->location();
+    records::create(store_, child_of(folder, records::kStaged), records::encode_marker(fresh_id()));
+    return folder;
+  }
+
+  std::optional<NewTable> staged_table(const TableName& name, const std::string& folder) override {
+    if (parent_of(folder) != folder_of(name.space) || formats_->detect(folder)) return std::nullopt;
+    if (const std::optional<TableName> owner = owner_of(services_, folder)) {
+      if (owner != name) return std::nullopt;
+      return NewTable{.log = formats_->open(folder, kIcebergFormat), .needs_registration = true};
+    }
+    if (!equals_ignoring_case(file_name_of(folder), name.name)) return std::nullopt;
+    return prepare_table(name, kIcebergFormat, std::nullopt);
+  }
+
+  std::optional<std::string> view_record(const TableName& name) override {
+    return store_.get(child_of(folder_of(name), records::kView));
+  }
+
+  bool swap_view_record(const TableName& name, const std::optional<std::string>& expected,
+                        const std::string& next) override {
+    if (!expected) return !find(prepare_name("view", name)) && write_view(name, name, next);
+    return records::edit(store_, child_of(folder_of(name), records::kView),
+                         [&](const auto& stored) { return stored == expected ? std::optional(next) : std::nullopt; });
   }
 
  private:
@@ -314,7 +359,7 @@ class DirectoryCatalog final : public Catalog {
     std::vector<std::string> paths;
     for (ObjectInfo& file : store_.list(folder_of(space), {.recursive = true})) {
       if (file.path != namespace_record(space) && !parent_of(file.path).ends_with(records::kTenants) &&
-          !file.path.ends_with(records::kOwner)) {
+          !file.path.ends_with(records::kOwner) && !file.path.ends_with(records::kStaged)) {
         fail(ErrorKind::kInvalid, "The namespace {} still holds the file '{}'. Move or delete it first.", space,
              file.path);
       }
@@ -419,7 +464,10 @@ class DirectoryCatalog final : public Catalog {
 
   std::optional<std::string> first_foreign_file(const std::string& folder) {
     for (const ObjectInfo& file : store_.list(folder, {.recursive = true})) {
-      if (!is_uncommitted_file(std::string_view(file.path).substr(folder.size() + 1))) return file.path;
+      if (is_uncommitted_file(std::string_view(file.path).substr(folder.size() + 1))) continue;
+      // Other engines name their files as they like.
+      const bool is_staged = store_.head(child_of(folder, records::kStaged)) && !formats_->detect(folder);
+      return is_staged ? std::nullopt : std::optional(file.path);
     }
     return std::nullopt;
   }
@@ -431,8 +479,8 @@ class DirectoryCatalog final : public Catalog {
          name.to_string(), path);
   }
 
-  bool write_view(const TableName& name, const TableName& former, const ViewDefinition& view) {
-    return write_record(name, former, records::kView, records::kLink, records::encode_view(fresh_id(), view));
+  bool write_view(const TableName& name, const TableName& former, const std::string& record) {
+    return write_record(name, former, records::kView, records::kLink, record);
   }
 
   bool write_link(const TableName& name, const TableName& former, const TableLog& log) {

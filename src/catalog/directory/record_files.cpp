@@ -6,6 +6,7 @@ namespace lakelet::records {
 namespace {
 
 constexpr int kPutAttempts = 3;
+constexpr int kEditAttempts = 100;
 
 template <typename Put>
 bool settle(ObjectStore& store, const std::string& path, const std::string& bytes, const Put& put) {
@@ -34,6 +35,18 @@ bool create(ObjectStore& store, const std::string& path, const std::string& byte
 
 bool replace(ObjectStore& store, const std::string& path, const std::string& bytes, const std::string& etag) {
   return settle(store, path, bytes, [&] { return store.put_if_match(path, bytes, etag); });
+}
+
+bool edit(ObjectStore& store, const std::string& path,
+          const std::function<std::optional<std::string>(const std::optional<std::string>&)>& edit) {
+  for (int attempt = 0; attempt < kEditAttempts; ++attempt) {
+    // The tag first, so that it is never that of a newer record.
+    const std::optional<ObjectInfo> file = store.head(path);
+    const std::optional<std::string> next = edit(file ? store.get(path) : std::nullopt);
+    if (!next) return false;
+    if (file ? replace(store, path, *next, file->etag) : create(store, path, *next)) return true;
+  }
+  fail(ErrorKind::kConflict, "Others kept changing '{}' first. Nothing was changed; try again.", path);
 }
 
 }  // namespace lakelet::records

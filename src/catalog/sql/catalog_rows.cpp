@@ -29,6 +29,8 @@ constexpr const char* kCreateRelations =
     "record TEXT NOT NULL, PRIMARY KEY (catalog_name, table_namespace, table_name))";
 
 const std::string kByName = " WHERE catalog_name = $1 AND table_namespace = $2 AND table_name = $3";
+const std::string kNamespaceProperties =
+    " FROM iceberg_namespace_properties WHERE catalog_name = $1 AND namespace = $2 AND property_key <> 'exists'";
 
 // The values of lakelet_relations.kind. The last names nothing: it is a note on the Iceberg table of the same name.
 constexpr const char* kViewRow = "view";
@@ -176,6 +178,26 @@ void CatalogRows::remove_namespace(Connection& connection, const std::string& sp
   if (!has_own_table_) return;
   connection.run("DELETE FROM lakelet_relations WHERE catalog_name = $1 AND table_namespace = $2 AND kind = $3",
                  {catalog_name_, space, kFolderRow});
+}
+
+Properties CatalogRows::namespace_properties(Connection& connection, const std::string& space) const {
+  Properties properties;
+  const std::string query = "SELECT property_key, property_value" + kNamespaceProperties;
+  for (const Row& row : connection.run(query, {catalog_name_, space}).rows) properties[row[0]] = row[1];
+  return properties;
+}
+
+void CatalogRows::set_namespace_properties(Connection& connection, const std::string& space,
+                                           const Properties& properties) const {
+  if (properties.contains("exists")) fail(ErrorKind::kInvalid, "A SQL catalog reserves the namespace property 'exists'.");
+  add_namespace(connection, space);
+  connection.run("DELETE" + kNamespaceProperties, {catalog_name_, space});
+  for (const auto& [key, value] : properties) {
+    connection.run(
+        "INSERT INTO iceberg_namespace_properties (catalog_name, namespace, property_key, property_value) "
+        "VALUES ($1, $2, $3, $4)",
+        {catalog_name_, space, key, value});
+  }
 }
 
 std::optional<Listing> CatalogRows::list_all(Connection& connection, std::optional<size_t> most_rows) const {

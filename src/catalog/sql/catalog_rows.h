@@ -53,6 +53,9 @@ class CatalogRows {
   // Does nothing if it has the row already.
   void add_namespace(Connection& connection, const std::string& space) const;
   void remove_namespace(Connection& connection, const std::string& space) const;
+  Properties namespace_properties(Connection& connection, const std::string& space) const;
+  // Needs Access::kNames.
+  void set_namespace_properties(Connection& connection, const std::string& space, const Properties& properties) const;
 
   // From one statement, and so from one instant. nullopt if that takes more than `most_rows`.
   std::optional<Listing> list_all(Connection& connection, std::optional<size_t> most_rows) const;

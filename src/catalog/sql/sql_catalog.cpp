@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "catalog/dropped_tables.h"
+#include "catalog/hosting.h"
 #include "catalog/names.h"
 #include "catalog/open_tables.h"
 #include "catalog/records.h"
@@ -42,7 +43,7 @@ bool owns_folder(const Entry& entry) {
          is_generated_folder(std::string(parent_of(parent_of(folder))), folder);
 }
 
-class SqlCatalog final : public Catalog {
+class SqlCatalog final : public Catalog, public Hosting {
  public:
   SqlCatalog(const Address& address, const std::string& session_name, std::shared_ptr<Formats> formats)
       : formats_(std::move(formats)),
@@ -258,6 +259,49 @@ class SqlCatalog final : public Catalog {
       return true;
     });
     tables_.forget({relation.name.space, relation.name.name});
+  }
+
+  Properties namespace_properties(const std::string& space) override {
+    Properties properties;
+    database_.read([&](Connection& connection) { properties = rows_.namespace_properties(connection, space); });
+    return properties;
+  }
+
+  void edit_namespace_properties(const std::string& space, const std::function<void(Properties&)>& edit) override {
+    database_.write(Access::kNames, [&](Connection& connection) {
+      Properties properties = rows_.namespace_properties(connection, rows_.existing_namespace(connection, space));
+      edit(properties);
+      rows_.set_namespace_properties(connection, space, properties);
+      return true;
+    });
+  }
+
+  std::string stage_table(const TableName& name) override {
+    return new_table_folder(environment(), warehouse_, prepare_name(name));
+  }
+
+  std::optional<NewTable> staged_table(const TableName& name, const std::string& folder) override {
+    const std::string other = stage_table(name);
+    const bool is_alike = folder.size() == other.size() && folder.starts_with(other.substr(0, other.rfind('-') + 1));
+    if (!is_alike || !is_generated_folder(warehouse_, folder) || formats_->detect(folder)) return std::nullopt;
+    return NewTable{.log = tables_.open({name.space, name.name}, folder, std::nullopt)};
+  }
+
+  std::optional<std::string> view_record(const TableName& name) override {
+    std::optional<Entry> entry;
+    database_.read([&](Connection& connection) { entry = rows_.get(connection, name); });
+    return entry && entry->kind == Kind::kView ? std::optional(entry->record) : std::nullopt;
+  }
+
+  bool swap_view_record(const TableName& name, const std::optional<std::string>& expected,
+                        const std::string& next) override {
+    return database_.write(Access::kNames, [&](Connection& connection) {
+      rows_.existing_namespace(connection, name.space);
+      const std::optional<Entry> existing = rows_.find(connection, name);
+      if (expected != (existing ? std::optional(existing->record) : std::nullopt)) return false;
+      rows_.add(connection, {.name = name, .kind = Kind::kView, .record = next});
+      return true;
+    });
   }
 
  private:

@@ -208,6 +208,8 @@ std::shared_ptr<TableLog> open_relocated(TableLog& log) {
   return open_at(own->table().services(), std::move(home));
 }
 
+Table& table_of(TableLog& log) { return dynamic_cast<IcebergLog&>(log).table(); }
+
 std::shared_ptr<CatalogTable> open_in_catalog(const Services& services, std::shared_ptr<CommitAuthority> authority,
                                               TableId table, std::string location, std::optional<Head> head) {
   std::shared_ptr<IcebergLog> log = open_at(services, {.kind = Home::Kind::kCatalog,

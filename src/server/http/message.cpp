@@ -34,13 +34,13 @@ std::string_view usual_type(int status) {
   }
 }
 
+}  // namespace
+
 std::string form_decode(std::string_view encoded) {
   std::string text(encoded);
   std::ranges::replace(text, '+', ' ');
   return percent_decode(text);
 }
-
-}  // namespace
 
 Fields parse_form(std::string_view text) {
   Fields fields;

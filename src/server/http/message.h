@@ -14,6 +14,7 @@ namespace lakelet::server {
 
 using Fields = std::map<std::string, std::string, std::less<>>;
 
+std::string form_decode(std::string_view encoded);
 // Decodes a query string or a form. Of a repeated name it keeps the first.
 Fields parse_form(std::string_view text);
 

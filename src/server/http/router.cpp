@@ -15,7 +15,7 @@ std::string_view take_segment(std::string_view& path) {
   return segment;
 }
 
-// Segments are decoded after the split, so a name may hold an encoded slash.
+// Segments are decoded after the split, so a name may hold an encoded slash. Iceberg's clients send a space as '+'.
 std::optional<Fields> match(std::string_view pattern, std::string_view path) {
   Fields parts;
   while (!pattern.empty() && path.starts_with('/')) {
@@ -26,7 +26,7 @@ std::optional<Fields> match(std::string_view pattern, std::string_view path) {
     const std::string_view wanted = take_segment(pattern);
     const std::string_view given = take_segment(path);
     if (wanted.starts_with('{') && !given.empty()) {
-      parts.emplace(wanted.substr(1, wanted.size() - 2), percent_decode(given));
+      parts.emplace(wanted.substr(1, wanted.size() - 2), form_decode(given));
     } else if (wanted != given) {
       return std::nullopt;
     }

@@ -17,16 +17,6 @@ std::optional<int64_t> find_snapshot_id(json::Value object, std::string_view key
   return id == -1 ? std::nullopt : id;
 }
 
-Properties read_properties(json::Value object, std::string_view key) {
-  Properties properties;
-  if (const auto members = json::find_as<simdjson::dom::object>(object, key)) {
-    for (const auto [name, value] : *members) {
-      if (!value.is_null()) properties.emplace(name, json::to_text(value));
-    }
-  }
-  return properties;
-}
-
 int32_t read_format_version(json::Value root) {
   const auto version = json::require<int64_t>(root, "format-version");
   if (version < 1 || version > kNewestFormatVersion) {
@@ -81,23 +71,6 @@ std::shared_ptr<const Definition> read_definition(json::Value root, const Docume
   return std::make_shared<Definition>(std::move(definition));
 }
 
-SnapshotRecordPtr read_snapshot(json::Value item) {
-  const auto summary = json::find(item, "summary");
-  SnapshotRecord record{.id = json::require<int64_t>(item, "snapshot-id"),
-                        .parent_id = find_snapshot_id(item, "parent-snapshot-id"),
-                        .sequence_number = json::find_as<int64_t>(item, "sequence-number").value_or(0),
-                        .timestamp_ms = json::require<int64_t>(item, "timestamp-ms"),
-                        .operation = summary ? json::find_text(*summary, "operation").value_or("") : "",
-                        .manifest_list = json::find_text(item, "manifest-list").value_or(""),
-                        .schema_id = find_int32(item, "schema-id"),
-                        .first_row_id = json::find_as<int64_t>(item, "first-row-id"),
-                        .added_rows = json::find_as<int64_t>(item, "added-rows"),
-                        .is_encrypted = json::find(item, "key-id").has_value(),
-                        .json = simdjson::minify(item)};
-  if (record.manifest_list.empty()) record.manifests = json::to_texts(json::require(item, "manifests"));
-  return std::make_shared<SnapshotRecord>(std::move(record));
-}
-
 std::vector<SnapshotRecordPtr> read_snapshots(json::Value root, const Document* previous) {
   // The path of a manifest list is unique to its snapshot.
   std::unordered_map<std::string_view, const SnapshotRecordPtr*> known;
@@ -137,15 +110,7 @@ std::map<std::string, Reference> read_references(json::Value root) {
   std::map<std::string, Reference> refs;
   if (const auto members = json::find_as<simdjson::dom::object>(root, "refs")) {
     for (const auto [name, item] : *members) {
-      const std::optional<int64_t> id = find_snapshot_id(item, "snapshot-id");
-      if (!id) continue;
-      refs[std::string(name)] = {.snapshot_id = *id,
-                                 .is_tag = json::require<std::string_view>(item, "type") == "tag",
-                                 .min_snapshots_to_keep = find_int32(item, "min-snapshots-to-keep"),
-                                 .max_snapshot_age_ms = json::find_as<int64_t>(item, "max-snapshot-age-ms"),
-                                 .max_ref_age_ms = json::find_as<int64_t>(item, "max-ref-age-ms"),
-                                 .unknown = members_besides(item, {"snapshot-id", "type", "min-snapshots-to-keep",
-                                                                   "max-snapshot-age-ms", "max-ref-age-ms"})};
+      if (find_snapshot_id(item, "snapshot-id")) refs[std::string(name)] = read_reference(item);
     }
   }
   if (const auto current = find_snapshot_id(root, "current-snapshot-id")) {
@@ -158,11 +123,7 @@ std::map<std::string, Reference> read_references(json::Value root) {
 
 std::vector<StatisticsFile> read_statistics(json::Value root, std::string_view key) {
   std::vector<StatisticsFile> files;
-  for (const json::Value item : items_of(root, key)) {
-    files.push_back({.snapshot_id = json::require<int64_t>(item, "snapshot-id"),
-                     .path = require_text(item, "statistics-path"),
-                     .json = simdjson::minify(item)});
-  }
+  for (const json::Value item : items_of(root, key)) files.push_back(read_statistics_file(item));
   return files;
 }
 
@@ -212,6 +173,48 @@ Document read_root(json::Value root, const Document* previous) {
 }
 
 }  // namespace
+
+Properties read_properties(json::Value object, std::string_view key) {
+  Properties properties;
+  if (const auto members = json::find_as<simdjson::dom::object>(object, key)) {
+    for (const auto [name, value] : *members) {
+      if (!value.is_null()) properties.emplace(name, json::to_text(value));
+    }
+  }
+  return properties;
+}
+
+SnapshotRecordPtr read_snapshot(json::Value object) {
+  const auto summary = json::find(object, "summary");
+  SnapshotRecord record{.id = json::require<int64_t>(object, "snapshot-id"),
+                        .parent_id = find_snapshot_id(object, "parent-snapshot-id"),
+                        .sequence_number = json::find_as<int64_t>(object, "sequence-number").value_or(0),
+                        .timestamp_ms = json::require<int64_t>(object, "timestamp-ms"),
+                        .operation = summary ? json::find_text(*summary, "operation").value_or("") : "",
+                        .manifest_list = json::find_text(object, "manifest-list").value_or(""),
+                        .schema_id = find_int32(object, "schema-id"),
+                        .first_row_id = json::find_as<int64_t>(object, "first-row-id"),
+                        .added_rows = json::find_as<int64_t>(object, "added-rows"),
+                        .is_encrypted = json::find(object, "key-id").has_value(),
+                        .json = simdjson::minify(object)};
+  if (record.manifest_list.empty()) record.manifests = json::to_texts(json::require(object, "manifests"));
+  return std::make_shared<SnapshotRecord>(std::move(record));
+}
+
+Reference read_reference(json::Value object) {
+  return {.snapshot_id = json::require<int64_t>(object, "snapshot-id"),
+          .is_tag = json::require<std::string_view>(object, "type") == "tag",
+          .min_snapshots_to_keep = find_int32(object, "min-snapshots-to-keep"),
+          .max_snapshot_age_ms = json::find_as<int64_t>(object, "max-snapshot-age-ms"),
+          .max_ref_age_ms = json::find_as<int64_t>(object, "max-ref-age-ms"),
+          .unknown = members_besides(object, {"snapshot-id", "type", "min-snapshots-to-keep", "max-snapshot-age-ms", "max-ref-age-ms"})};
+}
+
+StatisticsFile read_statistics_file(json::Value object) {
+  return {.snapshot_id = json::require<int64_t>(object, "snapshot-id"),
+          .path = require_text(object, "statistics-path"),
+          .json = simdjson::minify(object)};
+}
 
 Properties SnapshotRecord::summary() const {
   Properties summary = read_json(json, [](json::Value item) { return read_properties(item, "summary"); });

@@ -5,7 +5,7 @@
 #include <optional>
 #include <string_view>
 
-#include "format/iceberg/metadata/definition.h"
+#include "format/iceberg/metadata/document.h"
 #include "format/json_reader.h"
 #include "format/json_writer.h"
 
@@ -35,6 +35,11 @@ void write_members(JsonWriter& out, const UnknownMembers& members);
 SchemaRecord read_schema(json::Value object);
 SpecRecord read_spec(json::Value object_or_fields);
 OrderRecord read_sort_order(json::Value object);
+std::vector<OrderField> read_order_fields(json::Value object);
+Properties read_properties(json::Value object, std::string_view key);
+SnapshotRecordPtr read_snapshot(json::Value object);
+Reference read_reference(json::Value object);
+StatisticsFile read_statistics_file(json::Value object);
 std::optional<Scalar> read_value(json::Value value, const Type& type);
 
 }  // namespace lakelet::iceberg

@@ -275,15 +275,17 @@ SpecRecord read_spec(json::Value object_or_fields) {
   return spec;
 }
 
-OrderRecord read_sort_order(json::Value object) {
-  OrderRecord order{.id = require_int32(object, "order-id")};
+OrderRecord read_sort_order(json::Value object) { return {require_int32(object, "order-id"), read_order_fields(object)}; }
+
+std::vector<OrderField> read_order_fields(json::Value object) {
+  std::vector<OrderField> fields;
   for (const json::Value item : items_of(object, "fields")) {
-    order.fields.push_back(
+    fields.push_back(
         {.of = read_source(item, members_besides(item, {"source-id", "transform", "direction", "null-order"})),
          .descending = equals_ignoring_case(json::require<std::string_view>(item, "direction"), "desc"),
          .nulls_first = equals_ignoring_case(json::require<std::string_view>(item, "null-order"), "nulls-first")});
   }
-  return order;
+  return fields;
 }
 
 std::string primitive_type_name(const Type& type) {

@@ -8,6 +8,7 @@
 #include "format/iceberg/served/tables.h"
 #include "format/iceberg/served/updates.h"
 #include "format/iceberg/write/atomic_step.h"
+#include "format/iceberg/write/expiry.h"
 #include "format/iceberg/write/refusal.h"
 #include "storage/confined_store.h"
 #include "storage/location.h"
@@ -57,7 +58,6 @@ class Attempt {
   void abandon() { files_.remove_all(); }
 
   ServedMetadata unchanged() const { return {revision_.parent->head.metadata_location, to_json(*revision_.parent->document)}; }
-  ServedMetadata landed() const { return {revision_.stored_at, to_json(revision_.document)}; }
 
  private:
   void check_places(const std::vector<SnapshotRecordPtr>& added) const {
@@ -143,6 +143,15 @@ PublishOutcome take_and_resolve(AtomicStep& step, Environment& environment) {
   return outcome;
 }
 
+// Any other error would tell the client to delete the files that it has just committed.
+ServedMetadata load_after_commit(TableLog& log) {
+  try {
+    return load_metadata(log).value();
+  } catch (const std::exception&) {
+    refuse(table_of(log), ErrorKind::kOutcomeUnknown, "the commit has landed, but the table cannot be read now.");
+  }
+}
+
 }  // namespace
 
 std::optional<ServedMetadata> load_metadata(TableLog& log, bool only_references) {
@@ -185,7 +194,7 @@ std::vector<ServedMetadata> commit_requests(const Services& services, std::span<
     } catch (const Error&) {
       // The commit stands.
     }
-    for (const Attempt& attempt : attempts) results.push_back(attempt.landed());
+    for (const RequestedCommit& commit : commits) results.push_back(load_after_commit(commit.log));
     return results;
   }
   refuse(table_of(commits.front().log), ErrorKind::kConflict, "other writers kept committing first. Try again.");

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <set>
 
-#include "format/iceberg/metadata/schema_json.h"
 #include "format/iceberg/write/revision.h"
 #include "model/text.h"
 
@@ -115,8 +114,7 @@ class Updater {
     } else if (action == "remove-partition-specs") {
       specs_.remove(numbers_at(update, "spec-ids"));
     } else if (action == "add-sort-order") {
-      const std::string fields = simdjson::minify(json::require(json::require(update, "sort-order"), "fields"));
-      orders_.add(parse_sort_order(R"({"order-id":0,"fields":)" + fields + '}'));
+      orders_.add({.fields = read_order_fields(json::require(update, "sort-order"))});
     } else if (action == "set-default-sort-order") {
       orders_.choose(require_int32(update, "sort-order-id"));
     } else if (action == "set-location") {

@@ -19,12 +19,6 @@ namespace {
 // How far the clocks of a table's writers and of its store may differ.
 constexpr int64_t kClockSkewMs = 3'600'000;
 
-// The property holds the time before which any vacuum may have taken orphans, and then a text that differs for each.
-int64_t vacuumed_before_ms(const Definition& definition) {
-  const std::string_view mark = text_of(definition.properties, property::kVacuum);
-  return parse_integer(mark.substr(0, mark.find(' '))).value_or(0);
-}
-
 std::string operation_of(const Change& change, const FileEdit& edit) {
   if (!change.changes_rows) return "replace";
   const bool adds_deletes = edit.added.size() > change.added.size();

@@ -142,6 +142,12 @@ std::array<std::vector<std::string>, kReportedCounts.size()> find_expired_files(
 
 }  // namespace
 
+// The property holds that time, and then a text that differs for each vacuum.
+int64_t vacuumed_before_ms(const Definition& definition) {
+  const std::string_view mark = text_of(definition.properties, property::kVacuum);
+  return parse_integer(mark.substr(0, mark.find(' '))).value_or(0);
+}
+
 ExpiryPlan plan_expiry(Table& table, const TableState& state, const history::ExpireVersions& request,
                        bool keeps_what_was_current) {
   if (!flag_of(state.document->definition->properties, property::kCollectsGarbage, true)) {

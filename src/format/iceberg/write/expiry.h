@@ -27,4 +27,7 @@ void expire_snapshots(Revision& revision, const history::ExpireVersions& request
 // throws nothing; what it cannot delete is left as orphans.
 void delete_expired_files(Revision& revision);
 
+// The time before which any vacuum may have taken orphans, or zero.
+int64_t vacuumed_before_ms(const Definition& definition);
+
 }  // namespace lakelet::iceberg

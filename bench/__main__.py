@@ -18,6 +18,7 @@ from bench import (
     layout_workloads,
     replication_workload,
     report,
+    serve_workload,
     upsert_workloads,
     view_workloads,
     workloads,
@@ -48,6 +49,7 @@ WORKLOADS: dict[str, type[Workload]] = {
     "ingest": kafka_workload.Ingest,
     "churn": upsert_workloads.Churn,
     "memory": upsert_workloads.Memory,
+    "serve": serve_workload.Serve,
     "refresh": view_workloads.Refresh,
     "ingest-postgresql": replication_workload.IngestPostgresql,
 }

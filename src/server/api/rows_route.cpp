@@ -10,6 +10,7 @@
 namespace lakelet::server {
 namespace {
 
+constexpr Metric kWaiting{"lakelet_row_requests_waiting", "Row requests that wait for the next commit."};
 constexpr size_t kMostIdleWriters = 256;
 constexpr size_t kLongestKey = 255;
 
@@ -28,6 +29,13 @@ class Writers {
              other.second.last_use + kMostIdleWriters < uses_;
     });
     return entry.writer = std::make_shared<GroupedWriter>(service_, table);
+  }
+
+  size_t waiting() {
+    const std::scoped_lock lock(mutex_);
+    size_t count = 0;
+    for (const auto& [name, entry] : entries_) count += entry.writer->waiting();
+    return count;
   }
 
  private:
@@ -82,6 +90,7 @@ RowsReceipt write_rows(Service& service, Writers& writers, Request& request, con
 
 void add_rows_route(Service& service) {
   const auto writers = std::make_shared<Writers>(service);
+  service.metrics().watch(kWaiting, [writers] { return static_cast<int64_t>(writers->waiting()); });
   service.route("POST", "/api/tables/{table}/rows", [&service, writers](Request& request, const Principal& principal) {
     const TableName table = table_of(request);
     RowsReceipt receipt;

@@ -149,6 +149,7 @@ Relation iceberg_table(Call& call, const TableName& name) {
 
 Response drop(Call& call) {
   const Relation relation = iceberg_table(call, call.name());
+  require_whole_table(call, relation);
   call.require(Privilege::kDrop, relation.name);
   const bool purges = equals_ignoring_case(call.request.option("purgeRequested").value_or(""), "true");
   purges ? call.catalog.drop(relation) : call.catalog.set_aside(relation);

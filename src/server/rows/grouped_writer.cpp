@@ -41,6 +41,11 @@ RowsReceipt GroupedWriter::write(const RowsRequest& request) {
   return waiter.receipt;
 }
 
+size_t GroupedWriter::waiting() {
+  const std::scoped_lock lock(mutex_);
+  return waiting_.size();
+}
+
 void GroupedWriter::lead(std::unique_lock<std::mutex>& lock) {
   lock.unlock();
   std::this_thread::sleep_until(next_commit_);

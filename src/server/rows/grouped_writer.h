@@ -41,6 +41,8 @@ class GroupedWriter {
 
   // Returns once the rows are durable. No other request's fault makes it throw.
   RowsReceipt write(const RowsRequest& request);
+  // How many requests wait for a commit to begin.
+  size_t waiting();
 
  private:
   struct Waiter {

@@ -25,7 +25,9 @@ _SLOWEST = "ms at p99"
 
 def _request(number: int) -> bytes:
     row = json.dumps({"id": number, "ts": "2026-01-01 00:00:00", "note": f"note number {number:018}"})
-    head = f"Host: localhost\r\nAuthorization: Bearer {_TOKEN}\r\nIdempotency-Key: {number}\r\nContent-Length: {len(row)}"
+    head = (
+        f"Host: localhost\r\nAuthorization: Bearer {_TOKEN}\r\nIdempotency-Key: {number}\r\nContent-Length: {len(row)}"
+    )
     return f"POST /api/tables/main.events/rows HTTP/1.1\r\n{head}\r\n\r\n{row}".encode()
 
 
@@ -78,7 +80,9 @@ class Serve(Workload):
 
     def trial(self, engine: Engine) -> Trial:
         lake = self._lake(engine)
-        run_script(lake, [f"CREATE TABLE events (id BIGINT, ts TIMESTAMPTZ, note VARCHAR) USING {self.format.name}"], [])
+        run_script(
+            lake, [f"CREATE TABLE events (id BIGINT, ts TIMESTAMPTZ, note VARCHAR) USING {self.format.name}"], []
+        )
         flags = [f"--lake={lake}", f"--threads={THREADS}", "--port=0", "--flight-port=0", "--log-level=warning"]
         command = [str(executable("lakelet")), "serve", *flags]
         env = {**os.environ, "LAKELET_ADMIN_TOKEN": _TOKEN}

@@ -1,5 +1,8 @@
 #include "server/server.h"
 
+#include <cstdlib>
+#include <thread>
+
 #include "server/api/routes.h"
 #include "server/background.h"
 #include "server/rest/routes.h"
@@ -13,6 +16,7 @@ using namespace std::chrono_literals;
 constexpr Metric kConnections{"lakelet_http_connections", "Open HTTP connections."};
 // For a cancelled query to say so.
 constexpr auto kLastWordsTime = 2s;
+constexpr auto kLongestCancellation = 30s;
 
 void add_monitoring_routes(Service& service) {
   service.router().add("GET", "/healthz", [&service](Request&) {
@@ -67,6 +71,13 @@ Server::~Server() {
   parts_->listener->wait_for_answers(service.settings().shutdown_timeout);
   service.queries().stop();
   parts_->listener->wait_for_answers(kLastWordsTime);
+  parts_->listener->cut();
+  if (!parts_->listener->wait_for_answers(kLongestCancellation)) {
+    // Some of DuckDB's functions never look for an interrupt. Commits are atomic, so this is as safe as a crash.
+    service.log().write(LogLevel::kError, "stopped", {{"error", "A request could not be cancelled."}});
+    std::this_thread::sleep_for(kLastWordsTime);
+    std::_Exit(EXIT_FAILURE);
+  }
   parts_->listener.reset();
   service.log().write(LogLevel::kInfo, "stopped");
 }

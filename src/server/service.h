@@ -37,7 +37,8 @@ class Service {
   Response answer(Request& request);
 
   // Runs `work`, and records its outcome in the audit trail, with `object` as it is by then.
-  void audited(const Principal& principal, std::string action, const std::string& object, const std::function<void()>& work);
+  void audited(const Principal& principal, std::string action, const std::string& object,
+               const std::function<void()>& work);
 
  private:
   Settings settings_;

@@ -38,7 +38,12 @@ def test_the_first_start_prints_a_token_and_nothing_is_anonymous(serve):
     server = serve(token=None)
     assert server.url.startswith("http://127.0.0.1:")
     assert server.request("GET", "/healthz").json == {"status": "ok"}
-    for method, path in [("POST", "/api/sql"), ("POST", "/api/tables/main.t/rows"), ("GET", "/v1/config"), ("GET", "/metrics")]:
+    for method, path in [
+        ("POST", "/api/sql"),
+        ("POST", "/api/tables/main.t/rows"),
+        ("GET", "/v1/config"),
+        ("GET", "/metrics"),
+    ]:
         assert server.request(method, path).status == server.client("wrong").request(method, path).status == 401
     [server.token] = re.findall(r"Admin token.*: (\S+)", server.output)
     server.restart()
@@ -49,19 +54,30 @@ def test_the_first_start_prints_a_token_and_nothing_is_anonymous(serve):
 
 def test_a_start_that_cannot_work_says_why(server, lakelet):
     def refusal(*options):
-        process = subprocess.run([lakelet.binary, "serve", "--lake", lakelet.lake, *options], capture_output=True, text=True, check=False)
+        process = subprocess.run(
+            [lakelet.binary, "serve", "--lake", lakelet.lake, *options], capture_output=True, text=True, check=False
+        )
         return process.returncode, process.stderr
 
     status, message = refusal("--port", str(urlsplit(server.url).port))
     assert (status, "in use" in message) == (1, True)
-    assert refusal("--tls-cert", "cert.pem")[0] == refusal("--port", "70000")[0] == refusal("--max-body", "much")[0] == 2
+    assert (
+        refusal("--tls-cert", "cert.pem")[0] == refusal("--port", "70000")[0] == refusal("--max-body", "much")[0] == 2
+    )
     assert "missing.pem" in refusal("--tls-cert", "missing.pem", "--tls-key", "missing.pem")[1]
 
 
 def test_answers_in_json_and_arrow(server, lakelet):
     lakelet.run("CREATE TABLE t AS SELECT 1 AS id, 1.50::DECIMAL(9, 2) AS price, ['a\"'] AS tags")
-    effect = server.attempt("INSERT INTO t VALUES (?, ?, ?)", [2, {"type": "DECIMAL(9,2)", "value": "0.10"}, ["b\\\"\n,", None]]).json
-    assert (effect["columns"], effect["rows"], effect["effect"]["rows_inserted"], effect["effect"]["version"]) == ([], [], 1, 1)
+    effect = server.attempt(
+        "INSERT INTO t VALUES (?, ?, ?)", [2, {"type": "DECIMAL(9,2)", "value": "0.10"}, ['b\\"\n,', None]]
+    ).json
+    assert (effect["columns"], effect["rows"], effect["effect"]["rows_inserted"], effect["effect"]["version"]) == (
+        [],
+        [],
+        1,
+        1,
+    )
     reply = server.attempt("FROM t ORDER BY id")
     assert reply.json == {
         "columns": ["id", "price", "tags"],
@@ -91,7 +107,16 @@ def test_a_failed_statement_is_a_4xx_and_never_looks_like_a_result(server):
     assert "COMMIT" in server.fails("BEGIN; INSERT INTO t VALUES (1)")
     assert "soon" in server.fails("SELECT error('soon') FROM range(9); INSERT INTO t VALUES (1)")
     assert server.sql("FROM t") == []
-    for body in ["", "[]", "{", {"sql": 1}, {"sql": " "}, {"sql": "SELECT ?", "params": 1}, {"sql": "SELECT ?"}, b'{"sql": "\xff"}']:
+    for body in [
+        "",
+        "[]",
+        "{",
+        {"sql": 1},
+        {"sql": " "},
+        {"sql": "SELECT ?", "params": 1},
+        {"sql": "SELECT ?"},
+        b'{"sql": "\xff"}',
+    ]:
         assert server.request("POST", "/api/sql", body).status == 400
     assert (server.request("GET", "/api/sql").status, server.request("GET", "/api/nothing/here").status) == (405, 404)
 
@@ -192,7 +217,10 @@ def test_a_signal_cancels_what_does_not_finish_and_the_log_tells(serve):
     running.close()
     log = server.log()
     assert [line["event"] for line in log if line["event"] != "request"] == ["started", "stopping", "stopped"]
-    assert [(line["user"], line["status"]) for line in log if line["event"] == "request"] == [("admin", 400), ("admin", 429)]
+    assert [(line["user"], line["status"]) for line in log if line["event"] == "request"] == [
+        ("admin", 400),
+        ("admin", 429),
+    ]
     assert "private" not in str(log)
 
 

@@ -65,7 +65,12 @@ def update(action, **members):
 
 
 def test_pyiceberg_creates_writes_evolves_and_drops(server, lakelet):
-    catalog = RestCatalog("test", uri=server.url, credential=f"admin:{server.token}", **{"oauth2-server-uri": f"{server.url}/v1/oauth/tokens"})
+    catalog = RestCatalog(
+        "test",
+        uri=server.url,
+        credential=f"admin:{server.token}",
+        **{"oauth2-server-uri": f"{server.url}/v1/oauth/tokens"},
+    )
     catalog.create_namespace("sales", {"owner": "ann"})
     table = catalog.create_table("sales.t", IDS, properties={"a": "1"})
     table.append(rows(1, 2))
@@ -194,15 +199,30 @@ def test_every_requirement_and_update(server, lakelet, catalog_kind, tmp_path):
         ("table-uuid", "uuid", first["table-uuid"], "0" * 36),
         ("ref-snapshot-id", "snapshot-id", head, old),
         ("ref-snapshot-id", "snapshot-id", head, None),
-        *((key, key, right, 5) for key, right in [("last-assigned-field-id", 1), ("current-schema-id", 0), ("last-assigned-partition-id", 999), ("default-spec-id", 0), ("default-sort-order-id", 0)]),
+        *(
+            (key, key, right, 5)
+            for key, right in [
+                ("last-assigned-field-id", 1),
+                ("current-schema-id", 0),
+                ("last-assigned-partition-id", 999),
+                ("default-spec-id", 0),
+                ("default-sort-order-id", 0),
+            ]
+        ),
     ]:
         for value, expected in [(wrong, (409, "CommitFailedException")), (right, 200)]:
-            assert outcome(commit(server, mark, requirements=[{"type": f"assert-{kind}", "ref": "main", key: value}])) == expected
+            assert (
+                outcome(commit(server, mark, requirements=[{"type": f"assert-{kind}", "ref": "main", key: value}]))
+                == expected
+            )
     assert commit(server, mark, requirements=[{"type": "assert-create"}]).status == 409
     assert commit(server, mark, requirements=[{"type": "assert-nothing"}]).status == 400
     assert outcome(commit(server, mark, table="missing")) == (404, "NoSuchTableException")
 
-    wider = {"type": "struct", "fields": [*first["schemas"][0]["fields"], {"id": 2, "name": "v", "type": "string", "required": False}]}
+    wider = {
+        "type": "struct",
+        "fields": [*first["schemas"][0]["fields"], {"id": 2, "name": "v", "type": "string", "required": False}],
+    }
     source = {"source-id": 2, "transform": "identity"}
     file = {"snapshot-id": head, "statistics-path": first["location"] + "/metadata/s", "file-size-in-bytes": 9}
     key = {"key-id": "k", "encrypted-key-metadata": "AA=="}
@@ -224,12 +244,29 @@ def test_every_requirement_and_update(server, lakelet, catalog_kind, tmp_path):
         update("set-location", location=first["location"] + "/"),
         update("remove-properties", removals=["a"]),
     ).json["metadata"]
-    numbers = ["current-schema-id", "last-column-id", "default-spec-id", "last-partition-id", "default-sort-order-id", "next-row-id"]
+    numbers = [
+        "current-schema-id",
+        "last-column-id",
+        "default-spec-id",
+        "last-partition-id",
+        "default-sort-order-id",
+        "next-row-id",
+    ]
     assert [table[name] for name in numbers] == [1, 2, 1, 1000, 1, 0]
     assert (table["properties"], table["encryption-keys"], table["partition-statistics"]) == ({"b": "2"}, [key], [file])
-    assert (table["refs"]["old"], len(table["statistics"])) == ({"type": "tag", "snapshot-id": old, "max-ref-age-ms": 10**12}, 1)
+    assert (table["refs"]["old"], len(table["statistics"])) == (
+        {"type": "tag", "snapshot-id": old, "max-ref-age-ms": 10**12},
+        1,
+    )
 
-    snapshot = {**new, "snapshot-id": 5, "parent-snapshot-id": head, "sequence-number": 1, "first-row-id": 0, "added-rows": 2}
+    snapshot = {
+        **new,
+        "snapshot-id": 5,
+        "parent-snapshot-id": head,
+        "sequence-number": 1,
+        "first-row-id": 0,
+        "added-rows": 2,
+    }
     assert commit(server, update("add-snapshot", snapshot=snapshot | {"sequence-number": 0})).status == 409
     for refused in [
         update("rewrite-everything"),
@@ -265,12 +302,25 @@ def test_every_requirement_and_update(server, lakelet, catalog_kind, tmp_path):
         update("remove-partition-statistics", snapshot_id=head),
         update("remove-encryption-key", key_id="k"),
     ).json["metadata"]
-    lists = ["partition-specs", "schemas", "snapshots", "snapshot-log", "refs", "statistics", "partition-statistics", "encryption-keys"]
+    lists = [
+        "partition-specs",
+        "schemas",
+        "snapshots",
+        "snapshot-log",
+        "refs",
+        "statistics",
+        "partition-statistics",
+        "encryption-keys",
+    ]
     assert [len(table.get(name, [])) for name in lists] == [1, 1, 1, 1, 1, 0, 0, 0]
     lakelet.run("INSERT INTO t VALUES (3, 'x')")
     assert ids_of(lakelet) == [1, 2, 3]
     moved = commit(server, update("set-location", location=str(tmp_path / "moved")))
-    assert moved.json["metadata-location"].startswith(f"{tmp_path}/moved/") if catalog_kind == "sqlite" else moved.status == 400
+    assert (
+        moved.json["metadata-location"].startswith(f"{tmp_path}/moved/")
+        if catalog_kind == "sqlite"
+        else moved.status == 400
+    )
 
 
 def test_a_transaction_commits_all_its_tables_or_none(server, catalog_kind):
@@ -286,7 +336,9 @@ def test_a_transaction_commits_all_its_tables_or_none(server, catalog_kind):
             for name, schema_id in schema_ids.items()
         ]
         status = server.request("POST", "/v1/transactions/commit", {"table-changes": changes}).status
-        return status, [name for name in "tu" if "a" in server.request("GET", f"{TABLES}/{name}").json["metadata"]["properties"]]
+        return status, [
+            name for name in "tu" if "a" in server.request("GET", f"{TABLES}/{name}").json["metadata"]["properties"]
+        ]
 
     assert transact(t=0, missing=0) == (404, [])
     if catalog_kind == "sqlite":
@@ -339,18 +391,30 @@ def test_a_published_table_is_read_only(server, lakelet, table_format):
     lakelet.run("CALL publish('t', 'iceberg')")
     assert catalog.list_tables("main") == [("main", "t")]
     assert ids_in(catalog.load_table("main.t")) == ids_of(own_client(server, lakelet)) == [1]
-    assert commit(server, update("set-properties", updates={"a": "1"})).status == server.request("DELETE", f"{TABLES}/t").status == 403
+    assert (
+        commit(server, update("set-properties", updates={"a": "1"})).status
+        == server.request("DELETE", f"{TABLES}/t").status
+        == 403
+    )
 
 
 def test_calls_obey_grants_policies_and_locations(server, lakelet, tmp_path):
-    lakelet.run("CREATE TABLE t USING iceberg AS SELECT 1::BIGINT AS id; CREATE TABLE secret USING iceberg AS FROM t; CREATE NAMESPACE team")
-    ann = server.new_user("ann", "SELECT, INSERT ON t", "CREATE ON NAMESPACE team", f"CREATE ON LOCATION '{tmp_path}/granted'")
+    lakelet.run(
+        "CREATE TABLE t USING iceberg AS SELECT 1::BIGINT AS id; CREATE TABLE secret USING iceberg AS FROM t; CREATE NAMESPACE team"
+    )
+    ann = server.new_user(
+        "ann", "SELECT, INSERT ON t", "CREATE ON NAMESPACE team", f"CREATE ON LOCATION '{tmp_path}/granted'"
+    )
     catalog = pyiceberg(ann)
     assert catalog.list_tables("main") == [("main", "t")]
-    assert ann.request("GET", f"{TABLES}/secret").error == ann.request("GET", f"{TABLES}/absent").error.replace("absent", "secret")
+    assert ann.request("GET", f"{TABLES}/secret").error == ann.request("GET", f"{TABLES}/absent").error.replace(
+        "absent", "secret"
+    )
     table = catalog.load_table("main.t")
     table.append(rows(2))
-    own_client(ann, lakelet, "ann").run("INSERT INTO t VALUES (3); CREATE TABLE team.own AS SELECT 1 AS id; DROP TABLE team.own")
+    own_client(ann, lakelet, "ann").run(
+        "INSERT INTO t VALUES (3); CREATE TABLE team.own AS SELECT 1 AS id; DROP TABLE team.own"
+    )
     secret = pyiceberg(server).load_table("main.secret")
     for forbidden in [
         lambda: table.refresh().delete("id = 1"),

@@ -32,7 +32,11 @@ def test_appends_and_upserts(server, lakelet, kind):
     server.restart()
     reply = server.post_rows("main.t", [{"id": 1, "v": "a", "n": 1}, {"ID": 2, "v": "b"}], "append", key="first").json
     assert reply == {"rows": 2, "version": None, "repeated": True}
-    assert [list(row.values()) for row in lakelet.rows("FROM t ORDER BY id")] == [[1, "c", None], [2, None, 5], [3, "e", None]]
+    assert [list(row.values()) for row in lakelet.rows("FROM t ORDER BY id")] == [
+        [1, "c", None],
+        [2, None, 5],
+        [3, "e", None],
+    ]
 
 
 def test_values_take_their_columns_types(server):
@@ -52,7 +56,9 @@ def test_values_take_their_columns_types(server):
     ]  # fmt: skip
     long = [{"id": number, "l": list(range(number % 5))} for number in range(10, 5010)]
     assert server.post_rows("main.t", long).status == 200
-    assert server.sql("SELECT id, l FROM t WHERE id BETWEEN 10 AND 9999 ORDER BY id") == [list(row.values()) for row in long]
+    assert server.sql("SELECT id, l FROM t WHERE id BETWEEN 10 AND 9999 ORDER BY id") == [
+        list(row.values()) for row in long
+    ]
 
     for line, complaint in [
         ('{"id": 1.5}', '"id" is BIGINT, and cannot hold 1.5'),
@@ -69,12 +75,22 @@ def test_values_take_their_columns_types(server):
         ('{"id": 1', "JSON object"),
     ]:
         reply = server.post_rows("main.t", '{"id": 9}\n' * 3000 + line)
-        assert (reply.status, reply.error.startswith("Line 3001: "), complaint in reply.error) == (400, True, True), reply.error
+        assert (reply.status, reply.error.startswith("Line 3001: "), complaint in reply.error) == (400, True, True), (
+            reply.error
+        )
     assert "nested" in server.post_rows("main.t", '{"v": ' + "[" * 100_000).error
     assert server.post_rows("main.t", "").json["rows"] == 0
     assert server.value("SELECT count(*) FROM t") == 5003
-    assert server.post_rows("main.t", [{"id": 1}], "upsert").status == server.post_rows("main.t", [], "merge").status == 400
-    assert server.post_rows("main.missing", [{"id": 1}]).status == server.post_rows("delta.%2Ftmp", [{"id": 1}]).status == 404
+    assert (
+        server.post_rows("main.t", [{"id": 1}], "upsert").status
+        == server.post_rows("main.t", [], "merge").status
+        == 400
+    )
+    assert (
+        server.post_rows("main.missing", [{"id": 1}]).status
+        == server.post_rows("delta.%2Ftmp", [{"id": 1}]).status
+        == 404
+    )
 
 
 def test_requests_share_commits_and_a_bad_one_fails_alone(serve, lakelet_binary, minio):
@@ -92,7 +108,11 @@ def test_requests_share_commits_and_a_bad_one_fails_alone(serve, lakelet_binary,
         proxy.faults, proxy.before_losing = [Fault.LOSE_REQUEST], queue_up
         assert server.post_rows("main.t", [{"id": 60}]).status == 200
         statuses = [connection.getresponse().status for connection in connections]
-        assert [(number, status) for number, status in enumerate(statuses) if status != 200] == [(7, 400), (20, 400), (41, 400)]
+        assert [(number, status) for number, status in enumerate(statuses) if status != 200] == [
+            (7, 400),
+            (20, 400),
+            (41, 400),
+        ]
         assert server.value("SELECT list(id ORDER BY id) FROM t") == sorted(set(range(61)) - {7, 20, 41})
         assert server.value("SELECT max(version) FROM lake_history('t')") <= 8
 
@@ -125,7 +145,9 @@ def test_keys_belong_to_a_user_a_table_and_a_body(serve, lakelet):
 
     with ThreadPoolExecutor() as pool:
         for number in range(100, 170):
-            replies = pool.map(lambda one, n=number: one.post_rows("main.t", [{"id": n}], key=str(n)).json, [server, replica])
+            replies = pool.map(
+                lambda one, n=number: one.post_rows("main.t", [{"id": n}], key=str(n)).json, [server, replica]
+            )
             assert sorted(reply["repeated"] for reply in replies) == [False, True]
     assert len(list((lakelet.lake / "main/t/_lakelet/requests").iterdir())) < 40
     server.restart()
@@ -136,11 +158,17 @@ def test_keys_belong_to_a_user_a_table_and_a_body(serve, lakelet):
 
 
 def test_rows_obey_grants_and_policies(server):
-    server.sql("CREATE TABLE t (id INT PRIMARY KEY, owner VARCHAR, n INT); INSERT INTO t VALUES (1, 'ann', 0), (2, 'bob', 0)")
+    server.sql(
+        "CREATE TABLE t (id INT PRIMARY KEY, owner VARCHAR, n INT); INSERT INTO t VALUES (1, 'ann', 0), (2, 'bob', 0)"
+    )
     reader, appender = server.new_user("reader", "SELECT ON t"), server.new_user("appender", "INSERT ON t")
     ann = server.new_user("ann", "SELECT, INSERT, UPDATE ON t")
     server.sql("CREATE POLICY own ON t FOR ann USING (owner = 'ann')")
-    assert reader.post_rows("main.t", [{"id": 3}]).status == appender.post_rows("main.t", [{"id": 1}], "upsert").status == 403
+    assert (
+        reader.post_rows("main.t", [{"id": 3}]).status
+        == appender.post_rows("main.t", [{"id": 1}], "upsert").status
+        == 403
+    )
     assert [appender.post_rows("main.t", [{"id": number}]).status for number in (1, 3)] == [400, 200]
     assert ann.post_rows("main.t", [{"id": 1, "owner": "ann", "n": 1}], key="k").status == 200
     assert ann.post_rows("main.t", [{"id": 2, "owner": "ann", "n": 1}]).status == 400
@@ -166,11 +194,15 @@ def test_sigkill_under_load_loses_no_acknowledged_write_and_retries_add_none(ser
         for how in [signal.SIGKILL, signal.SIGKILL, signal.SIGTERM]:
             goal = len(acknowledged) + 150
             writers = [pool.submit(write_until_killed, server.client(server.token)) for _ in range(24)]
-            wait_until(lambda goal=goal, writers=writers: len(acknowledged) > goal or all(one.done() for one in writers))
+            wait_until(
+                lambda goal=goal, writers=writers: len(acknowledged) > goal or all(one.done() for one in writers)
+            )
             server.stop(how)
             in_doubt = [writer.result() for writer in writers]
             assert set(lakelet.value("SELECT list(id) FROM t")) >= set(acknowledged)
             server.start()
-            assert set(pool.map(lambda n: server.post_rows("main.t", [{"id": n}], key=str(n)).status, in_doubt)) == {200}
+            assert set(pool.map(lambda n: server.post_rows("main.t", [{"id": n}], key=str(n)).status, in_doubt)) == {
+                200
+            }
             acknowledged += in_doubt
     assert lakelet.value("SELECT list(id ORDER BY id) FROM t") == sorted(acknowledged)

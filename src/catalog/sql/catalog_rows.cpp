@@ -189,7 +189,8 @@ Properties CatalogRows::namespace_properties(Connection& connection, const std::
 
 void CatalogRows::set_namespace_properties(Connection& connection, const std::string& space,
                                            const Properties& properties) const {
-  if (properties.contains("exists")) fail(ErrorKind::kInvalid, "A SQL catalog reserves the namespace property 'exists'.");
+  if (properties.contains("exists"))
+    fail(ErrorKind::kInvalid, "A SQL catalog reserves the namespace property 'exists'.");
   add_namespace(connection, space);
   connection.run("DELETE" + kNamespaceProperties, {catalog_name_, space});
   for (const auto& [key, value] : properties) {

@@ -138,8 +138,8 @@ Listener::Listener(const HttpSettings& settings) : state_(std::make_unique<State
 
 Listener::~Listener() {
   close();
+  cut();
   std::unique_lock lock(state_->mutex);
-  for (Connection& connection : state_->open) connection.cut();
   state_->changed.wait(lock, [&] { return state_->open.empty(); });
   state_->join_ended();
 }
@@ -172,6 +172,11 @@ void Listener::close() {
   }
   state_->port.close();
   if (state_->acceptor.joinable()) state_->acceptor.join();
+}
+
+void Listener::cut() {
+  const std::scoped_lock lock(state_->mutex);
+  for (Connection& connection : state_->open) connection.cut();
 }
 
 bool Listener::wait_for_answers(std::chrono::milliseconds time) {

@@ -38,6 +38,8 @@ class Listener {
   void close();
   // After close(): false if some request is still unanswered after this time.
   bool wait_for_answers(std::chrono::milliseconds time);
+  // Closes the connections of the requests that remain.
+  void cut();
 
  private:
   struct State;

@@ -164,7 +164,9 @@ Response rename_relation(Call& call, const std::function<Relation(const TableNam
   call.require(Privilege::kAlter, relation.name);
   call.require(Privilege::kSelect, relation.name);  // It could move to where the user may read.
   const bool only_respells = equals_ignoring_case(to.to_string(), relation.name.to_string()) && to != from;
-  to = only_respells ? TableName{relation.name.space, to.name} : equals_ignoring_case(to.space, from.space) ? call.unused_name(to) : call.free_name(to);
+  to = only_respells                                ? TableName{relation.name.space, to.name}
+       : equals_ignoring_case(to.space, from.space) ? call.unused_name(to)
+                                                    : call.free_name(to);
   call.subject = format_text("{}, {}", from.to_string(), to.to_string());
   call.taking(to, [&] {
     call.catalog.rename(relation, to);

@@ -52,7 +52,8 @@ std::set<Privilege> privileges_for(const Json& change) {
   };
   const auto belongs_to_write = [&](const Json& update) {
     const std::string action = text_at(update, "action");
-    if (action == "set-snapshot-ref") return text_at(update, "type") == "branch" && added.contains(member(update, "snapshot-id"));
+    if (action == "set-snapshot-ref")
+      return text_at(update, "type") == "branch" && added.contains(member(update, "snapshot-id"));
     if (action.ends_with("-properties")) return std::ranges::all_of(properties_changed_by(update), is_bookkeeping);
     return action == "add-snapshot" || (archives && (action == "remove-snapshots" || action.ends_with("statistics")));
   };
@@ -86,7 +87,8 @@ TableChange approve(Call& call, const TableName& name, const Json& change) {
   return {.name = relation.name, .table = {.log = relation.log}};
 }
 
-std::vector<iceberg::ServedMetadata> commit(Call& call, const std::vector<std::pair<TableName, const Json*>>& requested) {
+std::vector<iceberg::ServedMetadata> commit(Call& call,
+                                            const std::vector<std::pair<TableName, const Json*>>& requested) {
   std::vector<TableChange> changes;
   std::vector<iceberg::RequestedCommit> commits;
   std::vector<std::string> names;

@@ -49,7 +49,8 @@ Response create(Call& call) {
   call.access.note_created(call.principal, {space, ""});
   Hosting* hosting = properties.empty() ? nullptr : Hosting::of(call.catalog);
   if (hosting != nullptr) hosting->edit_namespace_properties(space, [&](Properties& stored) { stored = properties; });
-  return json_response({{"namespace", levels_of(space)}, {"properties", hosting != nullptr ? properties : Properties()}});
+  return json_response(
+      {{"namespace", levels_of(space)}, {"properties", hosting != nullptr ? properties : Properties()}});
 }
 
 Response load(Call& call) {
@@ -69,7 +70,8 @@ Response drop(Call& call) {
   call.require(Privilege::kDrop, {space, ""});
   const auto is_child = [&](const std::string& other) { return lies_below(other, space); };
   if (!call.catalog.relations(space).empty() || std::ranges::any_of(call.catalog.namespaces(), is_child)) {
-    throw HttpError(409, format_text("Namespace {} is not empty. SHOW TABLES also lists those of other formats.", space),
+    throw HttpError(409,
+                    format_text("Namespace {} is not empty. SHOW TABLES also lists those of other formats.", space),
                     "NamespaceNotEmptyException");
   }
   call.catalog.drop_namespace(space);
@@ -86,7 +88,8 @@ Response update_properties(Call& call) {
   for (const Json& key : http::array_at(body, "removals")) {
     if (!key.is_string()) throw HttpError(400, R"("removals" must be a list of strings.)");
     if (updates.contains(removals.emplace_back(key)))
-      throw HttpError(422, format_text("'{}' is both set and removed.", removals.back()), "UnprocessableEntityException");
+      throw HttpError(422, format_text("'{}' is both set and removed.", removals.back()),
+                      "UnprocessableEntityException");
   }
   Json report;
   call.hosting("Namespace properties").edit_namespace_properties(space, [&](Properties& properties) {

@@ -21,7 +21,8 @@ Response answer(Service& service, const Endpoint& endpoint, Request& request, co
   Call call(service, request, principal);
   Response response;
   service.audited(principal, "rest." + std::string(endpoint.action), call.subject, [&] {
-    const bool only_reads = endpoint.method == "GET" || endpoint.method == "HEAD" || endpoint.path.ends_with("/metrics");
+    const bool only_reads =
+        endpoint.method == "GET" || endpoint.method == "HEAD" || endpoint.path.ends_with("/metrics");
     if (!only_reads && service.settings().lake.read_only) throw HttpError(403, "The server is read-only.");
     response = endpoint.answer(call);
   });

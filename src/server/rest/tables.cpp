@@ -3,7 +3,6 @@
 #include <xxhash.h>
 
 #include "catalog/table_folders.h"
-#include "engine/access/governed.h"
 #include "format/faces.h"
 #include "model/error.h"
 #include "model/text.h"
@@ -32,10 +31,11 @@ struct ServedTable {
 ServedTable served_table(Call& call, const TableName& name) {
   Relation relation = call.existing(Kind::kTable, name);
   if (std::shared_ptr<TableLog> log = served_log(call, relation)) return {std::move(relation), std::move(log)};
-  throw HttpError(404,
-                  format_text("Table does not exist: {} is a {} table. CALL publish('{}', 'iceberg') lets clients read it.",
-                              name.to_string(), relation.log->format_name(), name.to_string()),
-                  "NoSuchTableException");
+  throw HttpError(
+      404,
+      format_text("Table does not exist: {} is a {} table. CALL publish('{}', 'iceberg') lets clients read it.",
+                  name.to_string(), relation.log->format_name(), name.to_string()),
+      "NoSuchTableException");
 }
 
 // The client reads the files itself, and metadata holds values too.
@@ -205,7 +205,7 @@ void adopt_table(Call& call, const TableName& name, const NewTable& table) {
 }
 
 void check_property(Call& call, std::string_view key) {
-  if (engine::access::is_admin_property(key) && !call.access.is_admin(call.principal))
+  if ((key.starts_with("lakelet.view") || key.starts_with("lakelet.face.")) && !call.access.is_admin(call.principal))
     throw HttpError(403, format_text("Permission denied: only an admin can set or remove the property {}.", key));
 }
 

@@ -39,8 +39,9 @@ Response issue_token(AccessControl& access, Request& request) {
   const bool is_exchange = form["grant_type"] == kExchangeGrant;
   if (!is_exchange && form["grant_type"] != "client_credentials")
     return refusal(400, "unsupported_grant_type", "The grant_type must be client_credentials.");
-  Credentials credentials = basic_credentials(request.header("Authorization"))
-                                .value_or(Credentials{form["client_id"], form[is_exchange ? "subject_token" : "client_secret"]});
+  Credentials credentials =
+      basic_credentials(request.header("Authorization"))
+          .value_or(Credentials{form["client_id"], form[is_exchange ? "subject_token" : "client_secret"]});
   const std::string client = "http " + request.client;
   try {
     if (credentials.id.empty()) credentials.id = access.authenticate(credentials.secret, client).name;

@@ -58,8 +58,9 @@ StoredView stored_form(Call& call, const TableName& name, Json metadata) {
 }
 
 Response view_response(const StoredView& view) {
-  return metadata_response(format_text("{}/metadata/{}.metadata.json", http::text_at(view.metadata, "location"), view.id),
-                           print(view.metadata));
+  return metadata_response(
+      format_text("{}/metadata/{}.metadata.json", http::text_at(view.metadata, "location"), view.id),
+      print(view.metadata));
 }
 
 Response add_view(Call& call, const TableName& name, Json metadata) {

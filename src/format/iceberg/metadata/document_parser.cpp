@@ -207,7 +207,8 @@ Reference read_reference(json::Value object) {
           .min_snapshots_to_keep = find_int32(object, "min-snapshots-to-keep"),
           .max_snapshot_age_ms = json::find_as<int64_t>(object, "max-snapshot-age-ms"),
           .max_ref_age_ms = json::find_as<int64_t>(object, "max-ref-age-ms"),
-          .unknown = members_besides(object, {"snapshot-id", "type", "min-snapshots-to-keep", "max-snapshot-age-ms", "max-ref-age-ms"})};
+          .unknown = members_besides(
+              object, {"snapshot-id", "type", "min-snapshots-to-keep", "max-snapshot-age-ms", "max-ref-age-ms"})};
 }
 
 StatisticsFile read_statistics_file(json::Value object) {

@@ -275,7 +275,9 @@ SpecRecord read_spec(json::Value object_or_fields) {
   return spec;
 }
 
-OrderRecord read_sort_order(json::Value object) { return {require_int32(object, "order-id"), read_order_fields(object)}; }
+OrderRecord read_sort_order(json::Value object) {
+  return {require_int32(object, "order-id"), read_order_fields(object)};
+}
 
 std::vector<OrderField> read_order_fields(json::Value object) {
   std::vector<OrderField> fields;

@@ -10,7 +10,6 @@
 #include "format/iceberg/write/atomic_step.h"
 #include "format/iceberg/write/expiry.h"
 #include "format/iceberg/write/refusal.h"
-#include "storage/confined_store.h"
 #include "storage/location.h"
 
 namespace lakelet::iceberg {
@@ -24,6 +23,11 @@ constexpr int kResolveAttempts = 5;
 constexpr int64_t kLongestWriteMs = 3'600'000;
 constexpr const char* kFolderProperties[] = {property::kDataPath, property::kMetadataPath, "write.object-storage.path",
                                              "write.folder-storage.path"};
+
+// Normalising leaves the dots in a bucket's key alone, and some object stores follow them.
+bool lies_in(const std::string& folder, const std::string& path) {
+  return relative_to(folder, path) && (path + '/').find("/../") == std::string::npos;
+}
 
 // One table's part of one attempt.
 class Attempt {
@@ -57,7 +61,9 @@ class Attempt {
   Revision& revision() { return revision_; }
   void abandon() { files_.remove_all(); }
 
-  ServedMetadata unchanged() const { return {revision_.parent->head.metadata_location, to_json(*revision_.parent->document)}; }
+  ServedMetadata unchanged() const {
+    return {revision_.parent->head.metadata_location, to_json(*revision_.parent->document)};
+  }
 
  private:
   void check_places(const std::vector<SnapshotRecordPtr>& added) const {
@@ -172,7 +178,8 @@ std::vector<ServedMetadata> commit_requests(const Services& services, std::span<
   for (int losses = 0; losses < kMostAttempts; ++losses) {
     std::deque<Attempt> attempts;
     std::vector<Revision*> revisions;
-    for (const RequestedCommit& commit : commits) revisions.push_back(&attempts.emplace_back(services, commit).revision());
+    for (const RequestedCommit& commit : commits)
+      revisions.push_back(&attempts.emplace_back(services, commit).revision());
     std::vector<ServedMetadata> results;
     // Otherwise all of them commit, so that the requirements of each still hold at that instant.
     if (std::ranges::none_of(revisions, &Revision::has_changes)) {

@@ -11,14 +11,10 @@ namespace lakelet::iceberg {
 namespace {
 
 // Clients show these among a table's properties, and no table stores them.
-constexpr const char* kReservedProperties[] = {"format-version",
-                                               "uuid",
-                                               "snapshot-count",
-                                               "current-snapshot-id",
-                                               "current-snapshot-summary",
-                                               "current-snapshot-timestamp-ms",
-                                               "current-schema",
-                                               "default-partition-spec",
+constexpr const char* kReservedProperties[] = {"format-version",           "uuid",
+                                               "snapshot-count",           "current-snapshot-id",
+                                               "current-snapshot-summary", "current-snapshot-timestamp-ms",
+                                               "current-schema",           "default-partition-spec",
                                                "default-sort-order"};
 
 using NewIds = std::map<FieldId, FieldId>;
@@ -68,7 +64,8 @@ Definition read_definition(json::Value request) {
   if (const auto version = properties.find(property::kFormatVersion); version != properties.end()) {
     const std::optional<int64_t> number = parse_integer(version->second);
     if (number < 1 || number > kNewestFormatVersion)
-      fail(ErrorKind::kInvalid, "The format version must be from 1 to {}, not {}.", kNewestFormatVersion, version->second);
+      fail(ErrorKind::kInvalid, "The format version must be from 1 to {}, not {}.", kNewestFormatVersion,
+           version->second);
     definition.format_version = static_cast<int32_t>(*number);
   }
   for (const char* key : kReservedProperties) properties.erase(key);

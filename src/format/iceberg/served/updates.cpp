@@ -100,8 +100,9 @@ class Updater {
       upgrade(require_int32(update, "format-version"));
     } else if (action == "add-schema") {
       SchemaRecord schema = read_schema(json::require(update, "schema"));
-      definition_.last_column_id = std::max({definition_.last_column_id, find_int32(update, "last-column-id").value_or(0),
-                                             static_cast<int32_t>(schema.schema.highest_id())});
+      definition_.last_column_id =
+          std::max({definition_.last_column_id, find_int32(update, "last-column-id").value_or(0),
+                    static_cast<int32_t>(schema.schema.highest_id())});
       schemas_.add(std::move(schema));
     } else if (action == "set-current-schema") {
       schemas_.choose(require_int32(update, "schema-id"));
@@ -124,7 +125,8 @@ class Updater {
       for (const auto [key, value] : json::require<simdjson::dom::object>(update, "updates"))
         definition_.properties[std::string(key)] = json::to_text(value);
     } else if (action == "remove-properties") {
-      for (const std::string& key : json::to_texts(json::require(update, "removals"))) definition_.properties.erase(key);
+      for (const std::string& key : json::to_texts(json::require(update, "removals")))
+        definition_.properties.erase(key);
     } else {
       return false;
     }
@@ -248,7 +250,8 @@ class Updater {
         reference.max_snapshot_age_ms.value_or(1) < 1 || reference.max_ref_age_ms.value_or(1) < 1)
       fail(ErrorKind::kInvalid, "The retention of '{}' must be positive, and only a branch keeps snapshots.", name);
     if (!document_.find_snapshot(reference.snapshot_id))
-      fail(ErrorKind::kInvalid, "'{}' cannot point to snapshot {}, which the table lacks.", name, reference.snapshot_id);
+      fail(ErrorKind::kInvalid, "'{}' cannot point to snapshot {}, which the table lacks.", name,
+           reference.snapshot_id);
     document_.refs[name] = std::move(reference);
   }
 

@@ -39,7 +39,7 @@ target_link_libraries(lakelet PRIVATE lakelet_cli)
 add_dependencies(lakelet modules)
 
 # `lakelet serve` runs it. Arrow's libraries would slow the start of every other command.
-add_executable(lakelet-server EXCLUDE_FROM_ALL src/cli/server_main.cpp)
+add_executable(lakelet-server src/cli/server_main.cpp)
 target_link_libraries(lakelet-server PRIVATE lakelet_cli lakelet_server)
 lakelet_precompiled(lakelet-server STANDARD)
 add_dependencies(lakelet-server modules)

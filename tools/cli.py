@@ -77,7 +77,7 @@ def _run(arguments: Sequence[str]) -> int:
     if options.command == "wheel":
         print(make_wheel(options.output.resolve(), options.jobs))
         return 0
-    build(options.targets or ["lakelet", "library"], options.jobs, options.preset)
+    build(options.targets or ["lakelet", "lakelet-server", "library"], options.jobs, options.preset)
     return 0
 
 

@@ -28,7 +28,7 @@ foreach(folder model storage codec format catalog table dialect engine api serve
   if(folder STREQUAL "replication")
     target_link_libraries(${target} PRIVATE lakelet_pgoutput lakelet_binlog)
   endif()
-  if(folder STREQUAL "engine")
+  if(folder MATCHES "^(engine|server)$")
     target_link_libraries(${target} PRIVATE duckdb)
   endif()
 endforeach()

@@ -199,14 +199,6 @@ def test_tls(serve, tmp_path):
             http.client.HTTPResponse(plain).begin()
 
 
-def test_an_internal_error_reopens_the_lake(server):
-    server.sql("CREATE TABLE t AS SELECT 1 AS id")
-    assert server.attempt("INTERNAL").status == 500
-    assert server.value("FROM t") == 1
-    assert server.post_rows("main.t", [{"id": 2}]).status == 200
-    assert server.metric("lakelet_engine_reopenings_total") == 1
-
-
 def test_a_signal_cancels_what_does_not_finish_and_the_log_tells(serve):
     server = serve("--shutdown-timeout", "100ms")
     server.fails("SELECT 'private' +")

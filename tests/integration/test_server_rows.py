@@ -173,7 +173,7 @@ def test_rows_obey_grants_and_policies(server):
     assert ann.post_rows("main.t", [{"id": 1, "owner": "ann", "n": 1}], key="k").status == 200
     assert ann.post_rows("main.t", [{"id": 2, "owner": "ann", "n": 1}]).status == 400
     assert server.sql("FROM t ORDER BY id") == [[1, "ann", 1], [2, "bob", 0], [3, None, None]]
-    assert server.sql("SELECT \"user\" FROM lake_history('t') LIMIT 2") == [["ann"], ["appender"]]
+    assert server.sql("SELECT user_name FROM lake_history('t') LIMIT 2") == [["ann"], ["appender"]]
 
 
 @every_format

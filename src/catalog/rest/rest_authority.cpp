@@ -1,5 +1,7 @@
 #include "catalog/rest/rest_authority.h"
 
+#include <algorithm>
+
 #include "catalog/rest/table_update.h"
 #include "model/error.h"
 #include "model/text.h"
@@ -83,7 +85,9 @@ Answer RestAuthority::ask_to_stage(const TableId& table, const std::optional<std
 
 bool RestAuthority::holds_files(const std::string& folder) {
   try {
-    return !services_.store->list(folder, {}).empty();
+    // Lakelet's own server leaves a note there that the table is staged.
+    return std::ranges::any_of(services_.store->list(folder, {}),
+                               [](const ObjectInfo& entry) { return file_name_of(entry.path) != "_lakelet"; });
   } catch (const Error&) {
     // Vended credentials need not allow a listing, and without one no VACUUM can delete anything either.
     return false;

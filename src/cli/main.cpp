@@ -9,6 +9,7 @@
 #include "cli/refresh_command.h"
 #include "cli/serve_command.h"
 #include "cli/sql_command.h"
+#include "cli/tail_command.h"
 
 int main(int argc, char** argv) {
   std::vector<lakelet::cli::Command> commands;
@@ -19,6 +20,7 @@ int main(int argc, char** argv) {
   commands.push_back(lakelet::cli::maintain_command());
   commands.push_back(lakelet::cli::refresh_command());
   commands.push_back(lakelet::cli::serve_command());
+  commands.push_back(lakelet::cli::tail_command());
   commands.push_back(lakelet::cli::completion_command(commands));
   return static_cast<int>(lakelet::cli::run_command_line(commands, {argv + 1, argv + argc}));
 }

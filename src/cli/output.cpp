@@ -42,7 +42,7 @@ void Output::write_all(std::string_view text) {
            last_system_error());
     }
     if (text.empty()) return;
-    if (is_stop_requested()) fail(ErrorKind::kCancelled, "Cancelled. The output is incomplete.");
+    if (is_stop_requested() && !outlasts_stop_) fail(ErrorKind::kCancelled, "Cancelled. The output is incomplete.");
   }
 }
 

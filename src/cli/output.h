@@ -21,6 +21,8 @@ class Output {
     if (buffer_.size() >= kCapacity) flush();
   }
   void flush();
+  // From now on a stop signal lets a write go on, so that no line is cut.
+  void outlast_stop() { outlasts_stop_ = true; }
   void discard() { buffer_.clear(); }
 
   // The reader has gone, as `head` does. Further text is dropped.
@@ -35,6 +37,7 @@ class Output {
   std::function<void()> before_write_;
   std::string buffer_;
   bool is_closed_ = false;
+  bool outlasts_stop_ = false;
 };
 
 // Writes to standard error as it is, and ignores a failure.

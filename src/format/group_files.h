@@ -2,12 +2,26 @@
 
 #include <atomic>
 #include <cstdint>
+#include <functional>
+#include <memory>
 #include <optional>
 #include <string>
 
-#include "model/file_slice.h"
+#include "model/column_view.h"
+#include "model/table_metadata.h"
 
 namespace lakelet {
+
+// A group's slice, and the next base file that a commit gives it.
+struct GroupComparison {
+  std::shared_ptr<const TableMetadata> table;
+  FileSlice before;
+  FileSlice after;
+};
+
+// Hands over the rows that were not merely copied, on any threads: the table's columns and the record key as they were,
+// and then as they are. The key is NULL on a side that lacks the row.
+using GroupComparer = std::function<void(const GroupComparison&, const std::function<void(const RowBatch&)>&)>;
 
 // Names the files of one commit to a table with FileGroups. Readers find such files by listing folders, so the
 // committer deletes those that its change does not name, once it is sure to publish and before it does. Thread-safe.
@@ -27,6 +41,9 @@ class GroupFiles {
   virtual std::string new_log_path(const FileSlice& slice) = 0;
   // Whether a pending table service has the slice's group, so that a new base file for it would conflict.
   virtual bool is_reserved(const FileSlice& /*slice*/) { return false; }
+
+  // The committer calls it while it publishes, if the table stores its changes.
+  GroupComparer compare;
 
   // Keeps the sequence numbers of the commit's writers apart.
   int64_t new_writer_number() { return writers_++; }

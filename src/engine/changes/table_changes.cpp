@@ -24,9 +24,8 @@ bool is_set(const duckdb::TableFunctionBindInput& input, const char* name) {
 std::shared_ptr<Transaction> table_of(duckdb::ClientContext& context, duckdb::TableFunctionBindInput& input) {
   Workspace& workspace = Workspace::of(context);
   const std::string name = input.inputs[0].ToString();
-  const bool is_location = name.find('/') != std::string::npos && name.find_first_of("`\"") == std::string::npos;
   input.binder->SetAlwaysRequireRebind();
-  const auto table = is_location ? workspace.open_location(name, "") : workspace.open(named_table(context, input));
+  const auto table = is_location(name) ? workspace.open_location(name, "") : workspace.open(named_table(context, input));
   if (access::Guard* guard = access::Guard::of(workspace)) {
     guard->require_some_column(guard->identity_of(*table->log()));
     if (is_set(input, "relocated")) guard->refuse_remotely("reading a relocated table");
@@ -56,6 +55,10 @@ ast::Table bind_changes(duckdb::ClientContext& context, duckdb::TableFunctionBin
 }
 
 }  // namespace
+
+bool is_location(std::string_view table) {
+  return table.find('/') != std::string_view::npos && table.find_first_of("`\"") == std::string_view::npos;
+}
 
 FeedStart feed_bound(duckdb::ClientContext& context, const Transaction& table, const Value& value) {
   if (value.IsNull()) return {};

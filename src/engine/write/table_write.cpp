@@ -9,6 +9,7 @@
 #include "engine/scan/slice_reader.h"
 #include "engine/write/application.h"
 #include "engine/write/copied_rows.h"
+#include "engine/write/groups/compare_groups.h"
 #include "engine/write/row_checks.h"
 #include "engine/write/row_functions.h"
 #include "table/pending_files.h"
@@ -66,6 +67,7 @@ TableWrite::TableWrite(QueryRunner& runner, std::shared_ptr<Transaction> transac
       edit_{.operation = operation} {
   runner.workspace().begin_writing(transaction_);
   transaction_->committer().expect(operation);
+  if (GroupFiles* groups = transaction_->committer().group_files()) groups->compare = group_comparer(runner, *transaction_);
   if (stored_) table_ = stored_->metadata();
 }
 

@@ -24,10 +24,11 @@ std::vector<int64_t> versions_from(int64_t first, int64_t last) {
   return versions;
 }
 
+// Whether no file outlasts a change of the columns' stored names.
 bool replaces_table(const Actions& actions) {
   if (!actions.metadata || !actions.info) return false;
   const std::string& operation = actions.info->operation;
-  return operation == "WRITE" || operation.find("REPLACE TABLE") != std::string::npos;
+  return operation == "WRITE" || operation == "REMOVE COLUMN MAPPING" || operation.find("REPLACE TABLE") != std::string::npos;
 }
 
 // The file actions of one commit.

@@ -69,6 +69,13 @@ std::optional<GroupFile> parse_file_name(std::string_view name) {
   return file && is_instant_time(file->instant) ? file : std::nullopt;
 }
 
+std::optional<GroupFile> parse_change_log_name(std::string_view name) {
+  if (!name.starts_with('.') || !name.ends_with(kChangeLogSuffix)) return std::nullopt;
+  std::optional<GroupFile> file = parse_file_name(name.substr(0, name.size() - kChangeLogSuffix.size()));
+  if (file) file->name = name;
+  return file;
+}
+
 GroupSlice current_slice(const std::vector<GroupFile>& files, const TableConfig& config, const VisibleInstants& visible,
                          const std::function<std::string(const std::string&)>& completion_time) {
   GroupSlice slice;

@@ -22,6 +22,8 @@ struct GroupFile {
   std::optional<int64_t> size_bytes{};      // nullopt if the folder lacks it
   std::optional<int64_t> recorded_bytes{};  // set if a commit in the active timeline names it
 
+  std::vector<std::string> change_logs{};   // the names of a base file's, where they were looked for
+
   // Before table version 8 a log is named for its slice. So Lakelet spells the instant that writes it in its token.
   bool names_writer_in_token() const;
   // The instant that wrote it, as far as its name tells.
@@ -33,6 +35,10 @@ std::string make_write_token(int64_t file_number, const std::string& instant);
 
 // nullopt for any other file, which includes those of the change feed.
 std::optional<GroupFile> parse_file_name(std::string_view name);
+
+inline constexpr std::string_view kChangeLogSuffix = ".cdc";
+// A CDC log is named as a log with that suffix, for the instant of the base file that it belongs to.
+std::optional<GroupFile> parse_change_log_name(std::string_view name);
 
 struct GroupSlice {
   const GroupFile* base = nullptr;

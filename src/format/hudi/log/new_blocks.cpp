@@ -41,13 +41,7 @@ std::string framed(BlockType type, std::string_view instant, std::string_view sc
   return block;
 }
 
-}  // namespace
-
-std::string parquet_block(std::string_view instant, std::string_view schema, std::string_view file) {
-  return framed(BlockType::kParquet, instant, schema, file);
-}
-
-std::string avro_block(std::string_view instant, std::string_view schema, std::span<const std::string> records) {
+std::string avro_content(std::span<const std::string> records) {
   std::string content;
   put_big_endian(content, kAvroBlockVersion);
   put_big_endian(content, static_cast<int32_t>(records.size()));
@@ -55,7 +49,21 @@ std::string avro_block(std::string_view instant, std::string_view schema, std::s
     put_big_endian(content, static_cast<int32_t>(record.size()));
     content += record;
   }
-  return framed(BlockType::kAvro, instant, schema, content);
+  return content;
+}
+
+}  // namespace
+
+std::string parquet_block(std::string_view instant, std::string_view schema, std::string_view file) {
+  return framed(BlockType::kParquet, instant, schema, file);
+}
+
+std::string avro_block(std::string_view instant, std::string_view schema, std::span<const std::string> records) {
+  return framed(BlockType::kAvro, instant, schema, avro_content(records));
+}
+
+std::string change_block(std::string_view instant, std::string_view schema, std::span<const std::string> records) {
+  return framed(BlockType::kChanges, instant, schema, avro_content(records));
 }
 
 std::string delete_block(std::string_view instant, std::string_view schema, std::string_view partition_path,

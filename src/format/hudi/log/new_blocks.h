@@ -9,6 +9,8 @@ namespace lakelet::hudi {
 
 std::string parquet_block(std::string_view instant, std::string_view schema, std::string_view file);
 std::string avro_block(std::string_view instant, std::string_view schema, std::span<const std::string> records);
+// As an Avro block, in a CDC log.
+std::string change_block(std::string_view instant, std::string_view schema, std::span<const std::string> records);
 // The keys go whatever their ordering values.
 std::string delete_block(std::string_view instant, std::string_view schema, std::string_view partition_path,
                          std::span<const std::string> keys);

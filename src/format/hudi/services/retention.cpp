@@ -122,13 +122,16 @@ Expiry find_expired(const TableState& state, const StoredGroups& stored, const C
       const auto expire = [&](const GroupFile& file) {
         if (holds(saved, partition, file.name) || of_savepoints.contains(&file)) return;
         if (replacer != replaced_by.end()) expiry.replaced[replacer->second].second[partition].insert(file.name);
-        if (!is_planned) expiry.expired[partition].insert(file.name);
+        if (is_planned) return;
+        expiry.expired[partition].insert(file.name);
+        expiry.expired[partition].insert(file.change_logs.begin(), file.change_logs.end());
       };
       for (const GroupFile& file : files) {
         if (timeline.is_committed(file.writer())) {
           if (replacer != replaced_by.end()) expire(file);
         } else if (timeline.find_write(file.writer()) == nullptr && !holds(saved, partition, file.name)) {
           expiry.orphans[partition].insert(file.name);
+          expiry.orphans[partition].insert(file.change_logs.begin(), file.change_logs.end());
         }
       }
       if (replacer != replaced_by.end()) continue;

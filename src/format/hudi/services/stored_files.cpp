@@ -9,15 +9,23 @@ namespace lakelet::hudi {
 StoredGroups list_stored_groups(const TableFolder& folder) {
   StoredGroups stored;
   std::set<std::string> partitions;
+  std::vector<std::pair<std::string, GroupFile>> change_logs;
   for (const ObjectInfo& object : folder.store().list(folder.location, {.recursive = true})) {
     const std::string_view relative = relative_to(folder.location, object.path).value_or("");
     if (relative.starts_with(".hoodie/") || relative.starts_with("_lakelet/")) continue;
     const std::string_view name = file_name_of(object.path);
     if (name.starts_with(".hoodie_partition_metadata")) partitions.insert(folder.partition_of(object.path));
+    if (std::optional<GroupFile> log = parse_change_log_name(name))
+      change_logs.emplace_back(folder.partition_of(object.path), std::move(*log));
     std::optional<GroupFile> file = parse_file_name(name);
     if (!file) continue;
     file->size_bytes = object.size_bytes;
     stored[folder.partition_of(object.path)][file->group].push_back(*file);
+  }
+  for (const auto& [partition, log] : change_logs) {
+    for (GroupFile& file : stored[partition][log.group]) {
+      if (!file.log_version && file.instant == log.instant) file.change_logs.push_back(log.name);
+    }
   }
   const NestedTables nested(folder.store(), folder.location);
   std::erase_if(stored, [&](const auto& partition) {

@@ -16,19 +16,22 @@ const std::string& first_path(const FileSlice& slice) {
 
 std::string name_in(const std::string& path) { return std::string(file_name_of(path)); }
 
-void write_statistics(JsonWriter& out, const Change& change, const GroupEdits::value_type& group,
+void write_statistics(JsonWriter& out, const CommitContent& content, const GroupEdits::value_type& group,
                       const DataFile& file) {
+  const Change& change = content.change;
   const auto& [partition, id] = group.first;
   const GroupEdit& edit = group.second;
   const bool is_log = &file != edit.base;
   const auto counted = change.rows_by_file.find(file.path);
   RowCounts rows = counted != change.rows_by_file.end() ? counted->second : RowCounts{};
   if (counted == change.rows_by_file.end() && !edit.before) rows.inserted = file.row_count.value_or(0);
-  const std::string name = name_in(file.path);
+  // Hudi's change feed reads a new group as inserts only if its numbers say so.
+  if (content.has_change_feed && !is_log && !edit.before) rows = {.inserted = file.row_count.value_or(0)};
+  const auto relative = [&](const std::string& path) { return (partition.empty() ? "" : partition + "/") + name_in(path); };
   const std::string base_before = edit.before ? name_in(edit.before->base.path) : "";
 
   out.begin_object().key("fileId").string(id).key("partitionPath").string(partition);
-  out.key("path").string(partition.empty() ? name : partition + "/" + name).key("prevCommit");
+  out.key("path").string(relative(file.path)).key("prevCommit");
   if (is_log && edit.base != nullptr) {
     out.string(name_of_file(edit.base->path).instant);
   } else {
@@ -41,7 +44,13 @@ void write_statistics(JsonWriter& out, const Change& change, const GroupEdits::v
   if (is_log) {
     out.key("logVersion").number(name_of_file(file.path).log_version.value_or(1)).key("logOffset").number(0);
     out.key("baseFile").string(edit.base != nullptr ? name_in(edit.base->path) : base_before);
-    out.key("logFiles").begin_array().string(name).end_array();
+    out.key("logFiles").begin_array();
+    // Its change feed takes the slice that the log follows from here.
+    for (size_t i = 0; content.has_change_feed && edit.base == nullptr && edit.before && i < edit.before->logs.size(); ++i)
+      out.string(name_in(edit.before->logs[i].path));
+    out.string(name_in(file.path)).end_array();
+  } else if (const DataFile* log = edit.change_log) {
+    out.key("cdcStats").begin_object().key(relative(log->path)).number(log->size_bytes).end_object();
   }
   out.end_object();
 }
@@ -137,8 +146,8 @@ std::string encode_commit(const TableConfig& config, const CommitContent& conten
       out.begin_object().key("partitionToWriteStats"), content.edits,
       [](const GroupEdit& edit) { return edit.base != nullptr || !edit.logs.empty(); },
       [&](const GroupEdits::value_type& group) {
-        if (group.second.base != nullptr) write_statistics(out, content.change, group, *group.second.base);
-        for (const DataFile* log : group.second.logs) write_statistics(out, content.change, group, *log);
+        if (group.second.base != nullptr) write_statistics(out, content, group, *group.second.base);
+        for (const DataFile* log : group.second.logs) write_statistics(out, content, group, *log);
       });
   out.key("compacted").boolean(content.action == Action::kCompaction);
   out.key("extraMetadata").string_map(content.extra_metadata).key("operationType").string(content.operation);

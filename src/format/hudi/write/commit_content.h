@@ -18,6 +18,7 @@ struct GroupEdit {
   std::optional<FileSlice> before{};
   const DataFile* base = nullptr;  // the files that the commit wrote
   std::vector<const DataFile*> logs{};
+  const DataFile* change_log = nullptr;
   bool ends = false;
 };
 
@@ -39,6 +40,7 @@ struct CommitContent {
   Action action;  // as it was requested
   std::string operation;
   Properties extra_metadata;
+  bool has_change_feed = false;
 };
 
 // The bytes of the completed instant's file.

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <mutex>
 
+#include "format/hudi/feed/change_log_writer.h"
 #include "format/hudi/metadata/avro_schema.h"
 #include "format/hudi/metadata/definition.h"
 #include "format/hudi/metadata/java_properties.h"
@@ -110,6 +111,7 @@ class HudiCommitter final : public InstantWriter {
     const std::scoped_lock lock(mutex_);
     // Readers list folders, so what a worker's failed attempt wrote must go as well.
     if (is_shared_ && files_) files_->adopt_marked_files();
+    if (parent && !options_.service) write_change_logs(change.metadata ? change.metadata : parent->metadata(), change);
     std::optional<Attempt> attempt = parent ? prepare(as_hudi(folder_, *parent), change) : prepare_creation(change);
     if (!attempt) return {PublishOutcome::kLost};
     attempt->locked->confirm_lock();
@@ -188,6 +190,29 @@ class HudiCommitter final : public InstantWriter {
       announce_creation(locked);
     }
     return *files_;
+  }
+
+  static std::string key_of(const GroupEdit& edit) { return edit.base->path + '\0' + edit.before->identity(); }
+
+  // Before the table is locked. A change that was mended after a conflict may need further ones.
+  void write_change_logs(const std::shared_ptr<const TableMetadata>& table, const Change& change) {
+    const std::optional<ChangeLogMode> mode = change_log_mode(stored_form_of(*table).config);
+    if (!mode || !files_ || !change.changes_rows || change.operation == Operation::kAlter) return;
+    for (const auto& [group, edit] : edits_of(folder_, change, files_->paths())) {
+      if (edit.base == nullptr || !edit.before || change_logs_.contains(key_of(edit))) continue;
+      if (!compare) folder_.refuse(ErrorKind::kUnsupported, "this kind of write cannot store its changes. Use SQL.");
+      const NewChangeLog log{files_->new_change_log_path(group.first, group.second), time_, group.first, *mode};
+      const FileSlice after{.base = *edit.base, .partition = edit.before->partition, .group = group.second};
+      const int64_t size = write_change_log(folder_.store(), log, {table, *edit.before, after}, compare);
+      change_logs_[key_of(edit)] = {.path = log.path, .size_bytes = size};
+    }
+  }
+
+  void attach_change_logs(GroupEdits& edits) const {
+    for (auto& [group, edit] : edits) {
+      const auto log = edit.base != nullptr && edit.before ? change_logs_.find(key_of(edit)) : change_logs_.end();
+      if (log != change_logs_.end()) edit.change_log = &log->second;
+    }
   }
 
   void announce_creation(LockedTimeline& locked) {
@@ -273,7 +298,7 @@ class HudiCommitter final : public InstantWriter {
     attempt.carried.add_to(extra);
     std::string operation = operation_of(change);
     if (options_.service) operation = instant_.action == Action::kCompaction ? "COMPACT" : "CLUSTER";
-    return encode_commit(attempt.locked->config(), {change, edits, instant_.action, operation, std::move(extra)});
+    return encode_commit(attempt.locked->config(), {change, edits, instant_.action, operation, std::move(extra), change_log_mode(stored_form_of(table).config).has_value()});
   }
 
   // The hoodie.properties that the change asks for, if they differ.
@@ -300,6 +325,7 @@ class HudiCommitter final : public InstantWriter {
       return std::nullopt;
     }
     GroupEdits edits = edits_of(folder_, change, files_ ? files_->paths() : std::set<std::string>{});
+    attach_change_logs(edits);
     check_time_units(folder_, change.metadata ? *change.metadata : *parent.metadata(), change, edits);
     if (change.metadata && !consents_to_drop(parent.metadata()->properties))
       check_metadata_table(folder_, locked.config(), change.metadata->properties);
@@ -400,6 +426,7 @@ class HudiCommitter final : public InstantWriter {
   Instant instant_;
   std::optional<Heartbeat> heartbeat_;
   std::optional<InstantFiles> files_;
+  std::map<std::string, DataFile> change_logs_;  // by key_of()
   int losses_ = 0;
   KeptLock kept_lock_;
   std::optional<Attempt> attempt_;  // one that may have landed

@@ -44,6 +44,13 @@ std::string InstantFiles::new_log_path(const FileSlice& slice) {
               format_text(".{}_{}.log.{}_{}", last.group, instant, version, token), "CREATE");
 }
 
+std::string InstantFiles::new_change_log_path(const std::string& partition, const std::string& group) {
+  std::unique_lock lock(mutex_);
+  const std::string token = make_write_token(files_named_++, time_);
+  lock.unlock();
+  return mark(partition, format_text(".{}_{}.log.1_{}{}", group, time_, token, kChangeLogSuffix), "CREATE");
+}
+
 std::string InstantFiles::mark(const std::string& partition, const std::string& name, std::string_view kind) {
   const std::string marker = folder_.meta_path(
       format_text(".temp/{}/{}{}{}.marker.{}", time_, partition, partition.empty() ? "" : "/", name, kind));
@@ -74,6 +81,7 @@ void InstantFiles::keep_only(const GroupEdits& edits) {
   std::map<std::string, bool> is_known;
   for (const auto& [group, edit] : edits) {
     if (edit.base != nullptr) unnamed.erase(edit.base->path);
+    if (edit.change_log != nullptr) unnamed.erase(edit.change_log->path);
     for (const DataFile* log : edit.logs) unnamed.erase(log->path);
     is_known[group.first] |= edit.before.has_value();
   }

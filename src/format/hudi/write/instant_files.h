@@ -21,6 +21,7 @@ class InstantFiles {
   std::string new_base_path(const std::string& partition, const std::string& group, bool group_exists);
   // A new table's logs are named as from table version 8, which for an instant's own groups comes to the same.
   std::string new_log_path(const FileSlice& slice);
+  std::string new_change_log_path(const std::string& partition, const std::string& group);
   bool is_reserved(const FileSlice& slice) const { return plan_for(slice) != nullptr; }
 
   // Counts the files that other processes have marked for the instant as its own.

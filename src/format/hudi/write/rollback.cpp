@@ -41,6 +41,10 @@ PathsByPartition find_files(const TableFolder& folder, const std::vector<std::st
   for (const ObjectInfo& entry : folder.store().list(folder.location, {.recursive = true})) {
     const std::string_view relative = relative_to(folder.location, entry.path).value_or("");
     if (relative.starts_with(".hoodie/") || relative.starts_with("_lakelet/")) continue;
+    if (const std::optional<GroupFile> changes = parse_change_log_name(file_name_of(entry.path))) {
+      if (std::ranges::count(times, changes->instant) > 0 && !nested.hold(relative))
+        found[folder.partition_of(entry.path)].push_back(entry.path);
+    }
     const std::optional<GroupFile> file = parse_file_name(file_name_of(entry.path));
     if (!file) continue;
     const std::string writer = file->writer();

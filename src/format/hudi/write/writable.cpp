@@ -15,7 +15,8 @@ void check_writable(const TableFolder& folder, const TableConfig& config) {
       folder.refuse(ErrorKind::kUnsupported, "writing {} ({}) is not supported. Change the table with Spark.", what,
                     key);
   };
-  refuse_if_on("hoodie.table.cdc.enabled", "Hudi's change data");
+  if (equals_ignoring_case(config.property("hoodie.populate.meta.fields"), "false"))
+    refuse_if_on("hoodie.table.cdc.enabled", "change data without meta fields");
   refuse_if_on("hoodie.table.multiple.base.file.formats.enable", "a table of several file formats");
 }
 

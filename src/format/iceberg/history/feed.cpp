@@ -64,8 +64,8 @@ class IcebergHistory final : public FeedHistory {
       const bool starts_afresh = !record->parent_id && earlier && record->sequence_number >= earlier->sequence_number &&
                                  record->timestamp_ms >= earlier->timestamp_ms;
       if (starts_afresh || says_replace_[i]) commit.descent = ColumnDescent::kByName;
-      if (follows_parent && record->operation == "append" && !record->manifest_list.empty()) {
-        commit.files = paired(read_appended_files(newest_, *record));
+      if (auto appended = follows_parent ? appended_by(*record) : std::nullopt) {
+        commit.files = paired(std::move(*appended));
       } else if (!follows_parent || record->operation != "replace") {
         if (!earlier && record->parent_id) refuse_expired(*record);
         commit.files = paired(read_file_difference(newest_, earlier, record));
@@ -77,6 +77,16 @@ class IcebergHistory final : public FeedHistory {
  private:
   SnapshotRecordPtr record_of(size_t entry) {
     return lineage_.find(static_cast<int64_t>(entries[entry].position.version));
+  }
+
+  // It needs no parent, but relies on the manifests to name the snapshot, which the summary's count confirms.
+  std::optional<CommittedChange> appended_by(const SnapshotRecord& record) const {
+    if (record.operation != "append" || record.manifest_list.empty()) return std::nullopt;
+    CommittedChange change = read_appended_files(newest_, record);
+    const Properties summary = record.summary();
+    const auto count = summary.find("added-data-files");
+    if (count != summary.end() && count->second != std::to_string(change.added.size())) return std::nullopt;
+    return change;
   }
 
   std::shared_ptr<const TableMetadata> metadata_of(const SnapshotRecord& record) const {

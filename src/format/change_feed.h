@@ -93,7 +93,8 @@ class ChangeFeed {
  public:
   virtual ~ChangeFeed() = default;
 
-  // Up to `newest`, and back to `start` or further, as far as the table remembers. For a time it has a commit before it.
+  // Up to `newest`, and back to `start` or further, as far as the table remembers. For a time it has a commit before
+  // it.
   virtual std::unique_ptr<FeedHistory> history(const SnapshotPtr& newest, const FeedStart& start) const = 0;
   // In a table with FileGroups: a guess at the text of each of the columns that made a record key, or else nothing.
   virtual std::vector<std::string_view> split_key(const Schema& /*columns*/, std::string_view /*key*/) const {

@@ -69,7 +69,10 @@ class RandomHistory:
 
     def step(self):
         weights = {self.single_change: 12, lambda: self.change(3): 2, self.restore: 1, self.alter: 2 * self.alters}
-        weights |= {lambda: self.run("OPTIMIZE t"): 1, lambda: self.run(self.sql.insert().sql + " ON CONFLICT DO NOTHING" * self.sql.is_keyed): 2}
+        weights |= {
+            lambda: self.run("OPTIMIZE t"): 1,
+            lambda: self.run(self.sql.insert().sql + " ON CONFLICT DO NOTHING" * self.sql.is_keyed): 2,
+        }
         self.random.choices(list(weights), list(weights.values()))[0]()
         for row in self.session.rows("DESCRIBE HISTORY t LIMIT 1"):
             if not self.states or self.states[-1][0] != row["version"]:

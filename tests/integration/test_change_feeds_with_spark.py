@@ -58,7 +58,9 @@ def test_deltas_change_data_feed(lakelet, spark, vectors):
                                  'delta.columnMapping.mode' = '{"id" if vectors == "true" else "none"}')""")
     for statement in (*CHANGES, "UPDATE $t SET v = v WHERE id = 3", "RESTORE TABLE $t TO VERSION AS OF 2"):
         spark.sql(statement.replace("$t", table))
-    lakelet.run("; ".join(["TRUNCATE t", *CHANGES, "OPTIMIZE t", "RESTORE TABLE t TO VERSION AS OF 3"]).replace("$t", "t"))
+    lakelet.run(
+        "; ".join(["TRUNCATE t", *CHANGES, "OPTIMIZE t", "RESTORE TABLE t TO VERSION AS OF 3"]).replace("$t", "t")
+    )
     lakelet.run("INSERT OVERWRITE t FROM t WHERE id > 2")
     spark._jvm.org.apache.spark.sql.delta.DeltaLog.clearCache()
     feed = spark.read.format("delta").options(readChangeFeed=True, startingVersion=0).load(lakelet.location("t"))
@@ -85,9 +87,16 @@ def test_icebergs_changelog(lakelet, spark, writer):
             spark.sql(statement.replace("$t", f"{catalog}.main.t"))
         else:
             lakelet.run(statement.replace("$t", "t"))
-    spark.sql(f"CALL {catalog}.system.create_changelog_view('main.t', changelog_view => 'log', compute_updates => true)")
+    spark.sql(
+        f"CALL {catalog}.system.create_changelog_view('main.t', changelog_view => 'log', compute_updates => true)"
+    )
     rows = spark.sql("SELECT *, _commit_snapshot_id AS _commit_version FROM log").toArrow().to_pylist()
-    names = {"INSERT": "insert", "DELETE": "delete", "UPDATE_BEFORE": "update_preimage", "UPDATE_AFTER": "update_postimage"}
+    names = {
+        "INSERT": "insert",
+        "DELETE": "delete",
+        "UPDATE_BEFORE": "update_preimage",
+        "UPDATE_AFTER": "update_postimage",
+    }
     assert own_changes(lakelet) == changes(rows, names) == expected(versions_of(lakelet))
 
 
@@ -100,7 +109,9 @@ def delete_equal(spark, location, ids):
     fields = spark.sparkContext._gateway.new_array(spark._jvm.int, 1)
     fields[0] = 1
     file = iceberg.FileMetadata.deleteFileBuilder(table.spec()).ofEqualityDeletes(fields).withPath(str(path))
-    table.newRowDelta().addDeletes(file.withFileSizeInBytes(path.stat().st_size).withRecordCount(len(ids)).build()).commit()
+    table.newRowDelta().addDeletes(
+        file.withFileSizeInBytes(path.stat().st_size).withRecordCount(len(ids)).build()
+    ).commit()
 
 
 @pytest.mark.parametrize("version", [2, 3])
@@ -133,7 +144,12 @@ def hudis_changes(spark35, location):
 
 @pytest.mark.parametrize(
     ("type_", "mode", "version"),
-    [("cow", "data_before_after", 9), ("cow", "data_before", 6), ("cow", "op_key_only", 9), ("mor", "data_before_after", 9)],
+    [
+        ("cow", "data_before_after", 9),
+        ("cow", "data_before", 6),
+        ("cow", "op_key_only", 9),
+        ("mor", "data_before_after", 9),
+    ],
 )
 def test_hudis_change_logs(lakelet, spark35, type_, mode, version):
     location = lakelet.location("t")
@@ -158,6 +174,8 @@ def test_spark_reads_every_type_in_a_change_log(lakelet, spark35):
                    USING hudi PARTITIONED BY (day(ts)) TBLPROPERTIES ('type' = 'cow', 'hoodie.table.cdc.enabled' = 'true');
                    INSERT INTO t VALUES (1, -1.25, 0.5, true, '2024-02-29', '2024-03-01', {a: 7, l: ['x']}, MAP {'k': 2});
                    UPDATE t SET id = id""")
-    inserted, before, after = sorted(hudis_changes(spark35, lakelet.location("t")), key=lambda row: row["_commit_version"])
+    inserted, before, after = sorted(
+        hudis_changes(spark35, lakelet.location("t")), key=lambda row: row["_commit_version"]
+    )
     for image in (before, after):
         assert image | {key: inserted[key] for key in ("_change_type", "_commit_version")} == inserted

@@ -77,7 +77,10 @@ def test_refuses_by_name_what_hudi_cannot_hold(lakelet):
         ("CREATE TABLE u (a VARCHAR, b INT) USING hudi PARTITIONED BY (truncate(2, a))", "truncate(2, a)"),
         ("CREATE TABLE u (a DOUBLE, b INT) USING hudi PARTITIONED BY (a)", "partition fields (a)"),
         ("CREATE TABLE u (a INT) USING hudi TBLPROPERTIES ('format-version' = '7')", "6, 8 or 9"),
-        ("CREATE TABLE u (a INT) USING hudi TBLPROPERTIES ('hoodie.table.multiple.base.file.formats.enable' = 'true')", "several"),
+        (
+            "CREATE TABLE u (a INT) USING hudi TBLPROPERTIES ('hoodie.table.multiple.base.file.formats.enable' = 'true')",
+            "several",
+        ),
         ("CREATE TABLE u USING hudi AS SELECT if(range < 299999, 1, error('late')) AS a FROM range(300000)", "late"),
     ]:
         assert cause in lakelet.fails(sql), sql

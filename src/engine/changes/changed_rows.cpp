@@ -159,8 +159,8 @@ class Gatherer {
 // For the pieces of one commit. Rows that only leave, or only come, need no comparing.
 void label_pieces(std::span<Piece> pieces, const std::vector<Era>& eras) {
   const auto has_candidate = [&](ChangeType type) {
-    return std::ranges::any_of(pieces,
-                               [&](const Piece& piece) { return piece.kind == Kind::kCandidates && piece.type == type; });
+    return std::ranges::any_of(
+        pieces, [&](const Piece& piece) { return piece.kind == Kind::kCandidates && piece.type == type; });
   };
   const bool compares = has_candidate(ChangeType::kDelete) && has_candidate(ChangeType::kInsert);
   const bool has_identity = std::ranges::all_of(pieces, [&](const Piece& piece) {

@@ -121,10 +121,11 @@ class FeedQuery {
   // The same for the whole range. A row that left has the id that it had first, and one that came its last.
   ast::Query netted(Queries parts) const {
     for (ast::Query& part : parts) part = select(carried({kCommit, kWeight, kId}), std::move(part));
-    Expression id = !uses_ids_ ? no_id()
-                               : ast::choose(exceeds(ast::call("sum", column(kWeight)), number(0)),
-                                             only(ast::call("arg_max", column(kId), column(kCommit)), came()),
-                                             only(ast::call("arg_min", column(kId), column(kCommit)), ast::negate(came())));
+    Expression id = !uses_ids_
+                        ? no_id()
+                        : ast::choose(exceeds(ast::call("sum", column(kWeight)), number(0)),
+                                      only(ast::call("arg_max", column(kId), column(kCommit)), came()),
+                                      only(ast::call("arg_min", column(kId), column(kCommit)), ast::negate(came())));
     return summed(union_of(std::move(parts)), {}, ast::call("max", column(kCommit)), std::move(id));
   }
 
@@ -149,10 +150,9 @@ class FeedQuery {
                        uses_ids_ ? ast::is_not_null(column(kId)) : nullptr);
     };
     Expression image = ast::choose(came(), number(ChangeType::kPostimage), number(ChangeType::kPreimage));
-    return changes(select(std::move(columns), std::move(rows)),
-                   ast::choose(is_paired(), column("last"), column(kCommit)),
-                   ast::choose(is_paired(), std::move(image), unpaired()),
-                   ast::choose(is_paired(), ordinal(), number(0)));
+    return changes(
+        select(std::move(columns), std::move(rows)), ast::choose(is_paired(), column("last"), column(kCommit)),
+        ast::choose(is_paired(), std::move(image), unpaired()), ast::choose(is_paired(), ordinal(), number(0)));
   }
 
   ast::Query changes(ast::Query rows, Expression commit, Expression type, Expression ordinal) const {
@@ -260,8 +260,7 @@ class FeedQuery {
     Expressions first = carried({kCommit, kWeight, kId});
     first.push_back(ast::named(each_of(ast::call("range", times(), number(0), number(-kStep))), "rest"));
     Expressions second = carried({kCommit, kWeight, kId});
-    second.push_back(
-        ast::named(each_of(ast::call("range", ast::call("least", column("rest"), number(kStep)))), "n"));
+    second.push_back(ast::named(each_of(ast::call("range", ast::call("least", column("rest"), number(kStep)))), "n"));
     return select(std::move(second), select(std::move(first), std::move(rows)));
   }
 
@@ -293,7 +292,8 @@ bool pairs_by_lineage(const TableMetadata& table) {
 ast::Query feed_query(const ChangedRows& rows, bool is_net) {
   for (const char* name : kAddedColumns) {
     if (!rows.table().schema.position_of(name)) continue;
-    fail(ErrorKind::kUnsupported, R"(Cannot read the changes of table {}, which has a column "{}" of its own. Rename it)",
+    fail(ErrorKind::kUnsupported,
+         R"(Cannot read the changes of table {}, which has a column "{}" of its own. Rename it)",
          rows.scans().front().source.label, name);
   }
   const FeedQuery query(rows, true);

@@ -43,8 +43,9 @@ ast::Table bind_changes(duckdb::ClientContext& context, duckdb::TableFunctionBin
            "table_changes takes a table, the version or time of the first commit, and optionally that of the last");
     }
     const std::shared_ptr<Transaction> table = table_of(context, input);
-    const FeedRange range = range_between(*table, feed_bound(context, *table, input.inputs[1]),
-                                          feed_bound(context, *table, input.inputs.size() > 2 ? input.inputs[2] : Value()));
+    const FeedRange range =
+        range_between(*table, feed_bound(context, *table, input.inputs[1]),
+                      feed_bound(context, *table, input.inputs.size() > 2 ? input.inputs[2] : Value()));
     const bool is_net = is_set(input, "net");
     // Stored changes do not say which row each is.
     const ChangedRows rows(context, *table, range, !is_net || !pairs_by_lineage(*table->base()->metadata()));

@@ -67,7 +67,8 @@ TableWrite::TableWrite(QueryRunner& runner, std::shared_ptr<Transaction> transac
       edit_{.operation = operation} {
   runner.workspace().begin_writing(transaction_);
   transaction_->committer().expect(operation);
-  if (GroupFiles* groups = transaction_->committer().group_files()) groups->compare = group_comparer(runner, *transaction_);
+  if (GroupFiles* groups = transaction_->committer().group_files())
+    groups->compare = group_comparer(runner, *transaction_);
   if (stored_) table_ = stored_->metadata();
 }
 

@@ -73,7 +73,8 @@ void start(Follower& follower, std::optional<ConsumerFile>& consumer, const Tail
   } else {
     const FeedPosition last = follower.start_after_last_commit();
     if (consumer) consumer->save(last);
-    options.note(format_text("Following {} from its next commit. --from 0 gives all of its changes.", follower.label()));
+    options.note(
+        format_text("Following {} from its next commit. --from 0 gives all of its changes.", follower.label()));
   }
 }
 

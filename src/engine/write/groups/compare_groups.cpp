@@ -39,8 +39,8 @@ ast::Table rows_only_in(Workspace& workspace, const TableSource& own, const Tabl
   ordinal->start = duckdb::WindowBoundary::UNBOUNDED_PRECEDING;
   ordinal->end = duckdb::WindowBoundary::CURRENT_ROW_RANGE;
   columns.push_back(ast::named(std::move(ordinal), kOrdinal));
-  ast::Table rows = ast::join(duckdb::JoinType::ANTI, scan_of(workspace, own, "own"), scan_of(workspace, other, "other"),
-                              std::move(is_copy));
+  ast::Table rows = ast::join(duckdb::JoinType::ANTI, scan_of(workspace, own, "own"),
+                              scan_of(workspace, other, "other"), std::move(is_copy));
   return ast::subquery(ast::select(std::move(columns), std::move(rows)), alias);
 }
 
@@ -55,9 +55,10 @@ ast::Query changed_rows(Workspace& workspace, const Transaction& transaction, co
   const auto is_same = [](const char* name) {
     return ast::compare(ExpressionType::COMPARE_EQUAL, ast::column("before", name), ast::column("after", name));
   };
-  return ast::select(std::move(columns), ast::join(duckdb::JoinType::OUTER, rows_only_in(workspace, before, after, "before"),
-                                                   rows_only_in(workspace, after, before, "after"),
-                                                   ast::both(is_same(kKey), is_same(kOrdinal))));
+  return ast::select(
+      std::move(columns),
+      ast::join(duckdb::JoinType::OUTER, rows_only_in(workspace, before, after, "before"),
+                rows_only_in(workspace, after, before, "after"), ast::both(is_same(kKey), is_same(kOrdinal))));
 }
 
 }  // namespace

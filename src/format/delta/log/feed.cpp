@@ -28,7 +28,8 @@ std::vector<int64_t> versions_from(int64_t first, int64_t last) {
 bool replaces_table(const Actions& actions) {
   if (!actions.metadata || !actions.info) return false;
   const std::string& operation = actions.info->operation;
-  return operation == "WRITE" || operation == "REMOVE COLUMN MAPPING" || operation.find("REPLACE TABLE") != std::string::npos;
+  return operation == "WRITE" || operation == "REMOVE COLUMN MAPPING" ||
+         operation.find("REPLACE TABLE") != std::string::npos;
 }
 
 // The file actions of one commit.

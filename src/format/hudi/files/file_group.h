@@ -22,7 +22,7 @@ struct GroupFile {
   std::optional<int64_t> size_bytes{};      // nullopt if the folder lacks it
   std::optional<int64_t> recorded_bytes{};  // set if a commit in the active timeline names it
 
-  std::vector<std::string> change_logs{};   // the names of a base file's, where they were looked for
+  std::vector<std::string> change_logs{};  // the names of a base file's, where they were looked for
 
   // Before table version 8 a log is named for its slice. So Lakelet spells the instant that writes it in its token.
   bool names_writer_in_token() const;

@@ -20,10 +20,10 @@ inline constexpr const char* kEngineKey = "lakelet.engine";
 
 struct WrittenFile {
   std::string name{};
-  int64_t size_bytes = 0;         // when the commit was done with it
-  std::string base_name{};        // of the base file that a log follows, or empty
-  std::optional<int64_t> rows{};  // of a base file
-  bool follows_base = false;      // it is the next base file of a group that had one
+  int64_t size_bytes = 0;                        // when the commit was done with it
+  std::string base_name{};                       // of the base file that a log follows, or empty
+  std::optional<int64_t> rows{};                 // of a base file
+  bool follows_base = false;                     // it is the next base file of a group that had one
   std::map<std::string, int64_t> change_logs{};  // their sizes, by name
 };
 

@@ -27,7 +27,9 @@ void write_statistics(JsonWriter& out, const CommitContent& content, const Group
   if (counted == change.rows_by_file.end() && !edit.before) rows.inserted = file.row_count.value_or(0);
   // Hudi's change feed reads a new group as inserts only if its numbers say so.
   if (content.has_change_feed && !is_log && !edit.before) rows = {.inserted = file.row_count.value_or(0)};
-  const auto relative = [&](const std::string& path) { return (partition.empty() ? "" : partition + "/") + name_in(path); };
+  const auto relative = [&](const std::string& path) {
+    return (partition.empty() ? "" : partition + "/") + name_in(path);
+  };
   const std::string base_before = edit.before ? name_in(edit.before->base.path) : "";
 
   out.begin_object().key("fileId").string(id).key("partitionPath").string(partition);
@@ -46,7 +48,8 @@ void write_statistics(JsonWriter& out, const CommitContent& content, const Group
     out.key("baseFile").string(edit.base != nullptr ? name_in(edit.base->path) : base_before);
     out.key("logFiles").begin_array();
     // Its change feed takes the slice that the log follows from here.
-    for (size_t i = 0; content.has_change_feed && edit.base == nullptr && edit.before && i < edit.before->logs.size(); ++i)
+    for (size_t i = 0; content.has_change_feed && edit.base == nullptr && edit.before && i < edit.before->logs.size();
+         ++i)
       out.string(name_in(edit.before->logs[i].path));
     out.string(name_in(file.path)).end_array();
   } else if (const DataFile* log = edit.change_log) {

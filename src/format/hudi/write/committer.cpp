@@ -298,7 +298,8 @@ class HudiCommitter final : public InstantWriter {
     attempt.carried.add_to(extra);
     std::string operation = operation_of(change);
     if (options_.service) operation = instant_.action == Action::kCompaction ? "COMPACT" : "CLUSTER";
-    return encode_commit(attempt.locked->config(), {change, edits, instant_.action, operation, std::move(extra), change_log_mode(stored_form_of(table).config).has_value()});
+    return encode_commit(attempt.locked->config(), {change, edits, instant_.action, operation, std::move(extra),
+                                                    change_log_mode(stored_form_of(table).config).has_value()});
   }
 
   // The hoodie.properties that the change asks for, if they differ.

@@ -21,6 +21,7 @@ constexpr std::string_view kCommitFields = R"(
   {"name":"logOffset","type":["null","long"],"default":null},
   {"name":"baseFile","type":["null","string"],"default":null},
   {"name":"logFiles","type":["null",{"type":"array","items":"string"}],"default":null},
+  {"name":"cdcStats","type":["null",{"type":"map","values":"long"}],"default":null},
   {"name":"prevBaseFile","type":["null","string"],"default":null}]}}}]},
 {"name":"compacted","type":["null","boolean"],"default":null},
 {"name":"extraMetadata","type":["null",{"type":"map","values":"string"}],"default":null},

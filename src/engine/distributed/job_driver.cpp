@@ -1,5 +1,6 @@
 #include "engine/distributed/job_driver.h"
 
+#include "engine/write/groups/compare_groups.h"
 #include "model/error.h"
 #include "model/file_groups.h"
 #include "table/best_effort.h"
@@ -14,6 +15,7 @@ void JobDriver::begin(QueryRunner& runner, const TableName& name, Operation oper
   const std::shared_ptr<Transaction> table = runner.workspace().open(name);
   runner.workspace().begin_writing(table);
   table->committer().expect(operation);
+  if (GroupFiles* groups = table->committer().group_files()) groups->compare = group_comparer(runner, *table);
   transaction = table.get();
   operation_ = operation;
   const std::shared_ptr<const TableMetadata> metadata = table->view()->metadata();

@@ -52,6 +52,7 @@ WORKLOADS: dict[str, type[Workload]] = {
     "serve": serve_workload.Serve,
     "refresh": view_workloads.Refresh,
     "ingest-postgresql": replication_workload.IngestPostgresql,
+    "python": workloads.Python,
 }
 
 

@@ -92,6 +92,15 @@ class Clusterer(Engine):
     def zorder(self, lake: Path, table: str, columns: Sequence[str]) -> Run: ...
 
 
+class ArrowClient(Engine):
+    @abstractmethod
+    def round_trip(self, lake: Path, table: str, source: Path, check: str) -> Run:
+        """From Python, writes a Parquet file's rows from Arrow into a new table and reads them back.
+
+        Reading the file is not timed. The result is that of the query `check` on the rows that came back.
+        """
+
+
 def merge_statement(target: str, source: str, key: Sequence[str]) -> str:
     match = " AND ".join(f"t.{column} = s.{column}" for column in key)
     clauses = "WHEN MATCHED THEN UPDATE SET * WHEN NOT MATCHED THEN INSERT *"

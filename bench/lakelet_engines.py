@@ -9,6 +9,7 @@ from pathlib import Path
 
 from bench.engine import (
     THREADS,
+    ArrowClient,
     Clusterer,
     Compactor,
     Engine,
@@ -20,8 +21,9 @@ from bench.engine import (
     insert_statements,
     location,
     run_measured,
+    run_worker,
 )
-from tools.build import executable
+from tools.build import build, build_folder, executable
 from tools.sql import quote
 
 # jsonl does not show where one query's rows end.
@@ -63,7 +65,7 @@ def run_script(
     return run
 
 
-class Lakelet(Upserter, Compactor, Clusterer):
+class Lakelet(Upserter, Compactor, Clusterer, ArrowClient):
     name = "Lakelet"
     role = Role.SUBJECT
 
@@ -99,6 +101,11 @@ class Lakelet(Upserter, Compactor, Clusterer):
 
     def query(self, lake: Path, tables: Sequence[str], queries: Sequence[str]) -> Run:
         return run_script(lake, [], [], queries)
+
+    def round_trip(self, lake: Path, table: str, source: Path, check: str) -> Run:
+        build(["python"], quiet=True)
+        request = {"package": build_folder() / "python", "lake": lake, "name": table, "table_format": self._format}
+        return run_worker("run_round_trip", operation="lakelet", threads=THREADS, source=source, check=check, **request)
 
 
 class LakeletOnDelta(Lakelet):

@@ -10,6 +10,7 @@ from deltalake import DeltaTable
 
 from bench.engine import (
     THREADS,
+    ArrowClient,
     Clusterer,
     Compactor,
     Engine,
@@ -40,7 +41,7 @@ def run_duckdb(setup: Sequence[str], opening: Sequence[str], statements: Sequenc
     return run
 
 
-class DeltaRs(Upserter, Compactor, Clusterer):
+class DeltaRs(Upserter, Compactor, Clusterer, ArrowClient):
     name = "delta-rs"
     role = Role.PEER
 
@@ -67,6 +68,11 @@ class DeltaRs(Upserter, Compactor, Clusterer):
     def zorder(self, lake: Path, table: str, columns: Sequence[str]) -> Run:
         return run_worker("run_delta_rs", operation="optimize", location=location(lake, table), columns=columns)
 
+    def round_trip(self, lake: Path, table: str, source: Path, check: str) -> Run:
+        return run_worker(
+            "run_round_trip", operation="delta_rs", location=location(lake, table), source=source, check=check
+        )
+
 
 class HudiRs(Engine):
     name = "hudi-rs"
@@ -84,7 +90,7 @@ class HudiRs(Engine):
         return run_worker("run_hudi_rs", operation="query", locations=locations, queries=queries, threads=THREADS)
 
 
-class PyIceberg(Engine):
+class PyIceberg(ArrowClient):
     name = "PyIceberg"
     role = Role.PEER
 
@@ -98,6 +104,9 @@ class PyIceberg(Engine):
     def query(self, lake: Path, tables: Sequence[str], queries: Sequence[str]) -> Run:
         files = {table: metadata_file(location(lake, table)) for table in tables}
         return run_worker("run_pyiceberg", operation="query", files=files, queries=queries, threads=THREADS)
+
+    def round_trip(self, lake: Path, table: str, source: Path, check: str) -> Run:
+        return run_worker("run_round_trip", operation="pyiceberg", lake=lake, name=table, source=source, check=check)
 
 
 class DuckDbExtension(Engine):
@@ -117,7 +126,7 @@ class DuckDbExtension(Engine):
         return run_duckdb(list(map(load_extension, self.extensions)), opening, statements)
 
 
-class DuckDbDelta(DuckDbExtension):
+class DuckDbDelta(DuckDbExtension, ArrowClient):
     name = "DuckDB delta"
     role = Role.PEER
     extensions = ("delta",)
@@ -137,6 +146,15 @@ class DuckDbDelta(DuckDbExtension):
         # The extension can only append, so it is given an empty table for free.
         DeltaTable.create(location(lake, table), pyarrow.parquet.read_schema(source))
         return self._run(self.opening(lake, [table], False), [f"INSERT INTO {table} SELECT * FROM {quote(source)}"])
+
+    def round_trip(self, lake: Path, table: str, source: Path, check: str) -> Run:
+        DeltaTable.create(location(lake, table), pyarrow.parquet.read_schema(source))
+        statements = {
+            "setup": list(map(load_extension, self.extensions)),
+            "opening": self.opening(lake, [table], False),
+        }
+        request = {"name": table, "threads": THREADS, "source": source, "check": check}
+        return run_worker("run_round_trip", operation="duckdb_extension", **statements, **request)
 
 
 class DuckDbIceberg(DuckDbExtension):

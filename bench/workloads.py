@@ -1,12 +1,13 @@
 """The workloads that load, append and read."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import pyarrow.parquet
 
 from bench import many_files
 from bench.checks import checksum_query, expected_results, require_results
-from bench.engine import Engine, Role, location
+from bench.engine import ArrowClient, Engine, Role, location
 from bench.formats import TableFormat
 from bench.native_peers import load_extension, run_duckdb
 from bench.workload import LIKE_DELTA, META_BYTES, Target, Trial, Workload, checked_read
@@ -38,6 +39,27 @@ class Load(Workload):
         return self._write(
             engine, "lineitem", self._expected, lambda: engine.create(lake, "lineitem", source), _meta_column_bytes
         )
+
+
+class Python(Workload):
+    """lineitem from Arrow into a new table, and back, in Python"""
+
+    targets = (Target(Role.PEER, speed=1), LIKE_DELTA)
+    roles = frozenset({Role.SUBJECT, Role.PEER, Role.BASELINE})
+    times_writes = True
+
+    def prepare(self) -> None:
+        self._expected = expected_results({"lineitem": self._source("lineitem")}, [checksum_query("lineitem")])
+
+    def admits(self, engine: Engine) -> bool:
+        return super().admits(engine) and isinstance(engine, ArrowClient)
+
+    def trial(self, engine: Engine) -> Trial:
+        assert isinstance(engine, ArrowClient)
+        request = self._lake(engine), "lineitem", self._source("lineitem"), checksum_query("back")
+        trial = self._write(engine, "lineitem", self._expected, lambda: engine.round_trip(*request))
+        require_results(trial.run.results, self._expected)
+        return replace(trial, figures=dict(zip(("s to write", "s to read"), trial.run.steps, strict=True)))
 
 
 class Tpch(Workload):

@@ -3,13 +3,13 @@
 import os
 import re
 import warnings
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, suppress
 from typing import Any, Literal, Self
 
 from lakelet import _errors, _native, _options, _parameters
 from lakelet._cursor import Cursor
-from lakelet._effect import Effect
+from lakelet._effect import Column, Effect, LoadResult
 from lakelet._errors import Error, InvalidError
 from lakelet._optional import require
 from lakelet._options import Mode, Names
@@ -18,6 +18,8 @@ from lakelet._result import Result
 from lakelet._sessions import Sessions
 from lakelet._sources import source_of
 from lakelet._table import Table
+
+File = str | os.PathLike[str]
 
 # These change nothing that a session keeps to itself.
 _FOR_ANY_SESSION = re.compile(
@@ -31,7 +33,7 @@ _CHANGES_ROWS = re.compile(r"(?is)(WITH\b.*\b)?(INSERT|UPDATE|DELETE|MERGE|TRUNC
 
 
 def connect(
-    lake: str | os.PathLike[str] | None = None,
+    lake: File | None = None,
     *,
     catalog: str | None = None,
     storage_options: Mapping[str, object] | None = None,
@@ -171,7 +173,7 @@ class Lake:
             mode, format, key, partition_by, properties, merge_schema, application_id, application_version
         )
         failures: list[BaseException] = []
-        source = source_of(data, failures)
+        source = source_of(data, failures, self.sql)
         self._begin_unless_autocommit()
         try:
             with self._turn() as session:
@@ -182,6 +184,44 @@ class Lake:
             raise failures.pop() from None
         return _reported(effect)
 
+    def load(
+        self,
+        table: str,
+        files: File | Iterable[File],
+        *,
+        mode: Mode = "append",
+        format: str | None = None,
+        key: Names | None = None,
+        partition_by: Names | None = None,
+        properties: Mapping[str, object] | None = None,
+        merge_schema: bool = False,
+        application_id: str | None = None,
+        application_version: int | None = None,
+        **settings: object,
+    ) -> LoadResult:
+        """Loads files in one commit, as `lakelet load` does. The arguments that write() has mean the same here.
+
+        Args:
+            files: Paths, URIs, folders or globs of CSV, JSON, Parquet, ORC or Avro files.
+            settings: The options of `lakelet load`, such as date_order="dmy", rejects="bad.csv" or binary=True.
+        """
+        options = _options.write_options(
+            mode, format, key, partition_by, properties, merge_schema, application_id, application_version
+        )
+        paths = [os.fspath(file) for file in ([files] if isinstance(files, str | os.PathLike) else files)]
+        self._begin_unless_autocommit()
+        with self._turn() as session:
+            outcome = _native.load(session, table, paths, options, _options.texts_of(settings))
+        effect, created_table, columns, count, rows_rejected, notes = outcome
+        return LoadResult(
+            **vars(_reported(effect)),
+            created_table=created_table,
+            columns=tuple(map(Column._make, columns)),
+            files=count,
+            rows_rejected=rows_rejected,
+            notes=tuple(notes),
+        )
+
     def register(self, name: str, data: Any) -> None:
         """Makes rows a temporary view, in place of any other of that name. `data` is as for write().
 
@@ -190,7 +230,7 @@ class Lake:
         if type(data).__name__ == "DuckDBPyRelation":
             # Its stream would end early, with no error, at the next query on its connection.
             data = require("pyarrow", "Registering a DuckDB relation").table(data)
-        source = source_of(data)
+        source = source_of(data, query=self.sql)
         with self._turn() as session:
             self._sessions.has_state = True
             session.register(name, *source)

@@ -1,11 +1,17 @@
 """Frames, streams and Python's own collections as sources of Arrow batches."""
 
+import importlib.util
 import itertools
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 from lakelet._errors import InvalidError
 from lakelet._optional import is_instance, require
+from lakelet._options import quoted_name
+from lakelet._result import Result
+
+Query = Callable[[str, list[Any]], Result]
 
 
 class Source(NamedTuple):
@@ -14,8 +20,13 @@ class Source(NamedTuple):
     is_repeatable: bool
 
 
-def source_of(data: Any, failures: list[BaseException] | None = None) -> Source:
-    """The engine learns only the text of what a generator raises, so the exception is added to `failures`."""
+def source_of(data: Any, failures: list[BaseException] | None = None, query: Query | None = None) -> Source:
+    """The engine learns only the text of what a generator raises, so the exception is added to `failures`.
+
+    Where there is no pyarrow, `query` converts Python's own collections.
+    """
+    if query and (isinstance(data, Mapping) or _is_list_of_dicts(data)) and not importlib.util.find_spec("pyarrow"):
+        return Source(_queried(data, query).__arrow_c_stream__, True)
     if is_instance(data, "polars", "LazyFrame"):
         data = data.collect_batches() if hasattr(data, "collect_batches") else data.collect()
     if is_instance(data, "pyarrow.dataset", "Dataset"):
@@ -34,6 +45,20 @@ def source_of(data: Any, failures: list[BaseException] | None = None) -> Source:
     return Source(_joined(iter(data), [] if failures is None else failures).__arrow_c_stream__, False)
 
 
+def _is_list_of_dicts(data: Any) -> bool:
+    return isinstance(data, list | tuple) and len(data) > 0 and isinstance(data[0], Mapping)
+
+
+def _queried(data: Any, query: Query) -> Result:
+    if not isinstance(data, Mapping):
+        data = {name: [row.get(name) for row in data] for name in {name: None for row in data for name in row}}
+    if any(isinstance(column, str | bytes) for column in data.values()) or len(set(map(len, data.values()))) != 1:
+        raise InvalidError("Cannot read a dict of columns: each must be a list, and all of one length")
+    rows = query(f"SELECT {', '.join(f'unnest(?) AS {quoted_name(name)}' for name in data)}", list(data.values()))
+    len(rows)  # keeps them for any number of readings
+    return rows
+
+
 def _as_arrow(data: Any) -> Any:
     """Converts what is held in memory, and leaves the rest."""
     if is_instance(data, "pandas", "Series") or is_instance(data, "polars", "Series"):
@@ -46,7 +71,7 @@ def _as_arrow(data: Any) -> Any:
         return _converted("an Arrow batch", lambda pyarrow: pyarrow.table(pyarrow.record_batch(data)))
     if isinstance(data, Mapping):
         return _converted("a dict of columns", lambda pyarrow: pyarrow.table(dict(data)))
-    if isinstance(data, list | tuple) and data and isinstance(data[0], Mapping):
+    if _is_list_of_dicts(data):
         # Table.from_pylist() would take only the first row's columns.
         return _converted("a list of dicts", lambda pyarrow: pyarrow.Table.from_struct_array(pyarrow.array(data)))
     return data
@@ -66,7 +91,7 @@ def _from_pandas(pyarrow: Any, frame: Any) -> Any:
     levels = [
         level
         for level, name in enumerate(index.names)
-        if name is not None or (len(index) > 0 and index.get_level_values(level).dtype.kind not in "iu")
+        if name is not None or _holds_data(index.get_level_values(level))
     ]
     # set_index(..., drop=False) leaves the same values in both places.
     levels = [level for level in levels if not _is_column_too(frame, level)]
@@ -74,7 +99,17 @@ def _from_pandas(pyarrow: Any, frame: Any) -> Any:
     if levels:
         frame = frame.reset_index(level=levels)
         frame = frame.set_axis([str(label) for label in frame.columns], axis="columns")
-    return pyarrow.Table.from_pandas(frame, preserve_index=False)
+    table = pyarrow.Table.from_pandas(frame, preserve_index=False)
+    # Nanoseconds are pandas's habit more often than the data's, and most tables cannot hold them.
+    for position, field in enumerate(table.schema):
+        if field.type == pyarrow.timestamp("ns"):
+            with suppress(pyarrow.ArrowInvalid):
+                table = table.set_column(position, field.name, table.column(position).cast(pyarrow.timestamp("us")))
+    return table
+
+
+def _holds_data(index: Any) -> bool:
+    return index.dtype.kind not in "iu" and (len(index) > 0 or index.dtype.kind != "O")
 
 
 def _is_column_too(frame: Any, level: int) -> bool:

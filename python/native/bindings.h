@@ -38,9 +38,14 @@ class SessionHandle {
 
 // `open` returns the capsule of an Arrow C stream.
 ArrowSource source_of(nb::callable open, bool is_repeatable);
+// Whether the engine is asking such a source for a batch on this thread.
+bool is_reading_source();
 
 // The rows of a statement that `session` ran, as a _native.Rows.
 nb::object rows_of(const SessionHandle& session, Result result);
+
+// For a message, which may quote bytes from a file.
+nb::object text_of(std::string_view message);
 
 // A lakelet.Effect.
 nb::object to_python(const Effect& effect);

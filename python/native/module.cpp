@@ -1,4 +1,3 @@
-#include <cstring>
 #include <vector>
 
 #include "bindings.h"
@@ -35,11 +34,6 @@ const char* class_name(ErrorKind kind) {
   return "InternalError";
 }
 
-// A message may quote bytes from a file.
-nb::object text_of(std::string_view message) {
-  return nb::steal(PyUnicode_DecodeUTF8(message.data(), static_cast<Py_ssize_t>(message.size()), "backslashreplace"));
-}
-
 void translate(const std::exception_ptr& exception, void* /*payload*/) {
   try {
     std::rethrow_exception(exception);
@@ -54,6 +48,10 @@ void translate(const std::exception_ptr& exception, void* /*payload*/) {
 bool add_bindings(void (*bind)(nb::module_& module)) {
   binders().push_back(bind);
   return true;
+}
+
+nb::object text_of(std::string_view message) {
+  return nb::steal(PyUnicode_DecodeUTF8(message.data(), static_cast<Py_ssize_t>(message.size()), "backslashreplace"));
 }
 
 nb::object to_python(const Effect& effect) {

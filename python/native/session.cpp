@@ -2,6 +2,8 @@
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/vector.h>
 
+#include <pthread.h>
+
 #include <list>
 #include <mutex>
 
@@ -31,6 +33,12 @@ class BusySessions {
 };
 
 namespace {
+
+// The sessions whose rows another statement is waiting for, which would not notice its own cancellation.
+BusySessions* feeders = [] {
+  ::pthread_atfork(nullptr, nullptr, [] { feeders = new BusySessions; });
+  return new BusySessions;
+}();
 
 struct LakeHandle {
   std::shared_ptr<Lake> lake;
@@ -151,7 +159,12 @@ SessionHandle::SessionHandle(Session session, std::shared_ptr<BusySessions> busy
 void SessionHandle::run(const std::function<void(Session&)>& work) const {
   Session& session = get();
   const std::shared_ptr<void> busy = busy_->add(session);
-  run_interruptibly([&] { work(session); }, [&] { session.interrupt(); });
+  const std::shared_ptr<void> feeding = is_reading_source() ? feeders->add(session) : nullptr;
+  run_interruptibly([&] { work(session); },
+                    [&] {
+                      session.interrupt();
+                      feeders->interrupt();
+                    });
 }
 
 Session& SessionHandle::get() const {

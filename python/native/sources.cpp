@@ -6,7 +6,7 @@
 namespace lakelet::python {
 namespace {
 
-thread_local bool is_reading_source = false;
+thread_local bool is_in_source = false;
 
 // Passes calls on to a caller's stream, and notes that any Python code behind it is running for the engine.
 void watch(ArrowArrayStream taken, ArrowArrayStream* stream) {
@@ -18,9 +18,9 @@ void watch(ArrowArrayStream taken, ArrowArrayStream* stream) {
     return kInner(self)->get_schema(kInner(self), schema);
   };
   stream->get_next = [](ArrowArrayStream* self, ArrowArray* batch) {
-    const bool was_reading = std::exchange(is_reading_source, true);
+    const bool was_reading = std::exchange(is_in_source, true);
     const int status = kInner(self)->get_next(kInner(self), batch);
-    is_reading_source = was_reading;
+    is_in_source = was_reading;
     return status;
   };
   stream->get_last_error = [](ArrowArrayStream* self) { return kInner(self)->get_last_error(kInner(self)); };
@@ -47,9 +47,11 @@ void open_stream(nb::handle open, ArrowArrayStream* stream) {
 }
 
 [[maybe_unused]] const bool kIsAdded =
-    add_bindings([](nb::module_& module) { module.def("is_reading_source", [] { return is_reading_source; }); });
+    add_bindings([](nb::module_& module) { module.def("is_reading_source", is_reading_source); });
 
 }  // namespace
+
+bool is_reading_source() { return is_in_source; }
 
 ArrowSource source_of(nb::callable open, bool is_repeatable) {
   const std::shared_ptr<PyObject> function(open.release().ptr(), [](PyObject* object) {

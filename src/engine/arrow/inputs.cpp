@@ -1,5 +1,6 @@
 #include "engine/arrow/inputs.h"
 
+#include "engine/arrow/batch_reader.h"
 #include "engine/errors.h"
 #include "engine/workspace.h"
 #include "model/text.h"
@@ -8,6 +9,7 @@ namespace lakelet::engine {
 
 struct ArrowInputs::Input {
   ArrowSource source;
+  KeepsNanoseconds keeps_nanoseconds;
   // The rest is for a source that is not repeatable.
   std::mutex mutex;
   bool was_opened = false;
@@ -50,16 +52,19 @@ struct Scan final : duckdb::GlobalTableFunctionState {
 // One thread's piece: either a batch that it converts chunk by chunk, or whole rows that it has already.
 struct Lane final : duckdb::LocalTableFunctionState {
   size_t piece = 0;
-  std::unique_ptr<duckdb::ArrowScanLocalState> batch;
+  std::optional<BatchReader> batch;
+  idx_t position = 0;
   idx_t end = 0;
   StreamPieces::Chunks whole_rows;
 
-  bool has_unconverted_rows() const { return batch && batch->chunk_offset < end; }
+  bool has_unconverted_rows() const { return batch && position < end; }
 
-  void convert(const StreamPieces& pieces, duckdb::DataChunk& rows) const {
-    rows.SetCardinality(std::min<idx_t>(STANDARD_VECTOR_SIZE, end - batch->chunk_offset));
-    duckdb::ArrowTableFunction::ArrowToDuckDB(*batch, pieces.columns().GetColumns(), rows, false);
-    batch->chunk_offset += rows.size();
+  // Without `columns`, all of them.
+  void convert(const duckdb::vector<duckdb::column_t>* columns, duckdb::DataChunk& rows) {
+    rows.SetCardinality(std::min<idx_t>(STANDARD_VECTOR_SIZE, end - position));
+    for (size_t i = 0; i < rows.ColumnCount(); ++i)
+      batch->read(columns != nullptr ? (*columns)[i] : i, position, rows.size(), rows.data[i]);
+    position += rows.size();
   }
 
   bool take_piece(ClientContext& context, Scan& scan) {
@@ -72,17 +77,13 @@ struct Lane final : duckdb::LocalTableFunctionState {
       whole_rows = scan.pieces->read_copy(*taken);
       return true;
     }
-    batch = std::make_unique<duckdb::ArrowScanLocalState>(nullptr, context);
-    batch->chunk = taken->batch;
-    batch->chunk_offset = taken->start;
+    batch.emplace(context, scan.pieces->schema(), taken->batch);
+    position = taken->start;
     end = taken->start + taken->rows;
-    if (!scan.keeps_copies) {
-      batch->column_ids = scan.columns;
-      return true;
-    }
+    if (!scan.keeps_copies) return true;
     while (has_unconverted_rows()) {
       whole_rows.emplace_back().Initialize(context, scan.pieces->types());
-      convert(*scan.pieces, whole_rows.back());
+      convert(nullptr, whole_rows.back());
     }
     scan.pieces->keep_copy(number, whole_rows);
     return true;
@@ -96,7 +97,8 @@ std::shared_ptr<StreamPieces> only_stream(ClientContext& context, const std::sha
   if (!claims) ++reading.scans;
   const std::scoped_lock lock(input->mutex);
   if (reading.pieces) return reading.pieces;
-  if (!std::exchange(input->was_opened, true)) input->unread = std::make_shared<StreamPieces>(context, input->source);
+  if (!std::exchange(input->was_opened, true))
+    input->unread = std::make_shared<StreamPieces>(context, input->source, input->keeps_nanoseconds);
   if (!input->unread) {
     fail(ErrorKind::kInvalid,
          "An earlier statement has read this Arrow stream, which can be read only once. Register a new one");
@@ -113,8 +115,9 @@ duckdb::unique_ptr<duckdb::FunctionData> bind(ClientContext& context, duckdb::Ta
         call.inputs[0].IsNull() ? nullptr : ArrowInputs::of(context).find(call.inputs[0].GetValue<int64_t>());
     if (!bound->input) fail(ErrorKind::kNotFound, "These Arrow rows are not registered any more. Register them again");
     const ArrowSource& source = bound->input->source;
-    bound->pieces = source.is_repeatable ? std::make_shared<StreamPieces>(context, source)
-                                         : only_stream(context, bound->input, false);
+    bound->pieces = source.is_repeatable
+                        ? std::make_shared<StreamPieces>(context, source, bound->input->keeps_nanoseconds)
+                        : only_stream(context, bound->input, false);
     names = bound->pieces->names();
     types = bound->pieces->types();
     return bound;
@@ -140,7 +143,7 @@ duckdb::unique_ptr<duckdb::GlobalTableFunctionState> start_scan(ClientContext& c
       const bool may_run_again = !workspace.is_explicit() && !workspace.written().empty();
       scan->keeps_copies = may_run_again || ArrowInputs::of(context).reading_of(bound.input).scans > 1;
     } else if (std::exchange(bound.is_scanned, true)) {
-      scan->pieces = std::make_shared<StreamPieces>(context, input.source);
+      scan->pieces = std::make_shared<StreamPieces>(context, input.source, input.keeps_nanoseconds);
       if (scan->pieces->types() != bound.pieces->types())
         fail(ErrorKind::kInvalid, "The Arrow rows changed their columns during the statement");
     }
@@ -162,7 +165,7 @@ void read(ClientContext& context, duckdb::TableFunctionInput& call, duckdb::Data
     auto& scan = call.global_state->Cast<Scan>();
     auto& lane = call.local_state->Cast<Lane>();
     if (lane.whole_rows.empty() && !lane.has_unconverted_rows() && !lane.take_piece(context, scan)) return;
-    if (lane.whole_rows.empty()) return lane.convert(*scan.pieces, rows);
+    if (lane.whole_rows.empty()) return lane.convert(&scan.columns, rows);
     rows.ReferenceColumns(lane.whole_rows.front(), scan.columns);
     lane.whole_rows.pop_front();
   });
@@ -180,9 +183,10 @@ ArrowInputs& ArrowInputs::of(ClientContext& context) {
 
 ArrowInputs::ArrowInputs() : registry_(std::make_shared<Registry>()) {}
 
-int64_t ArrowInputs::add(ArrowSource source) {
+int64_t ArrowInputs::add(ArrowSource source, KeepsNanoseconds keeps_nanoseconds) {
   auto input = std::make_shared<Input>();
   input->source = std::move(source);
+  input->keeps_nanoseconds = std::move(keeps_nanoseconds);
   const std::scoped_lock lock(registry_->mutex);
   registry_->inputs[registry_->next_number] = std::move(input);
   return registry_->next_number++;

@@ -27,7 +27,7 @@ class ArrowInputs final : public duckdb::ClientContextState {
 
   // From now on, both sessions have the other's inputs. They may run at once.
   void follow(const ArrowInputs& leader) { registry_ = leader.registry_; }
-  int64_t add(ArrowSource source);
+  int64_t add(ArrowSource source, KeepsNanoseconds keeps_nanoseconds = {});
   void remove(int64_t number);
   // Gives the number that the name had before, or 0. The number 0 frees the name.
   int64_t set_name(const std::string& name, int64_t number);

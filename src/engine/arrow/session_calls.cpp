@@ -19,10 +19,10 @@ class Loan {
     if (inputs_ != nullptr) inputs_->remove(number_);
   }
 
-  dialect::Sql query(QueryRunner& runner) {
+  dialect::Sql query(QueryRunner& runner, KeepsNanoseconds keeps_nanoseconds = {}) {
     if (inputs_ == nullptr) {
       inputs_ = &ArrowInputs::of(runner.context());
-      number_ = inputs_->add(std::move(rows_));
+      number_ = inputs_->add(std::move(rows_), std::move(keeps_nanoseconds));
     }
     return ArrowInputs::query_of(number_);
   }
@@ -35,6 +35,25 @@ class Loan {
   ArrowInputs* inputs_ = nullptr;
   int64_t number_ = 0;
 };
+
+bool has_nanoseconds(const Type& type) {
+  return type.kind == TypeKind::kTimestampNs ||
+         std::ranges::any_of(type.children, [](const Field& child) { return has_nanoseconds(child.type); });
+}
+
+// A new column gets microseconds, which every format and every reader has.
+KeepsNanoseconds nanosecond_columns(Workspace& workspace, const TableName& name) {
+  std::shared_ptr<const TableMetadata> table;
+  try {
+    table = workspace.open(name)->view()->metadata();
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::kNotFound) throw;
+  }
+  return [table](const std::string& column) {
+    const std::optional<size_t> position = table ? table->schema.position_of(column) : std::nullopt;
+    return position && has_nanoseconds(table->schema.fields[*position].type);
+  };
+}
 
 }  // namespace
 
@@ -72,8 +91,10 @@ void unregister_arrow(Connection& connection, const std::string& name) {
 
 Effect write_arrow(Connection& connection, std::string_view table, ArrowSource rows, const WriteOptions& options) {
   Loan loan(std::move(rows));
-  const Result result = connection.execute(
-      [&](QueryRunner& runner) { return save(runner, table_to_save(runner, table), loan.query(runner), options); });
+  const Result result = connection.execute([&](QueryRunner& runner) {
+    const TableName name = table_to_save(runner, table);
+    return save(runner, name, loan.query(runner, nanosecond_columns(runner.workspace(), name)), options);
+  });
   return result.effect().value();
 }
 

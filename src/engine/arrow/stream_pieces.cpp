@@ -5,7 +5,9 @@
 #include <duckdb/common/serializer/binary_deserializer.hpp>
 #include <duckdb/common/serializer/binary_serializer.hpp>
 #include <duckdb/common/serializer/memory_stream.hpp>
+#include <span>
 
+#include "engine/arrow/batch_reader.h"
 #include "engine/io/temporary_file.h"
 #include "model/error.h"
 
@@ -33,16 +35,19 @@ bool transfer_all(const Transfer& transfer, int descriptor, duckdb::data_ptr_t b
 
 }  // namespace
 
-StreamPieces::StreamPieces(duckdb::ClientContext& context, const ArrowSource& source) {
+StreamPieces::StreamPieces(duckdb::ClientContext& context, const ArrowSource& source,
+                           const KeepsNanoseconds& keeps_nanoseconds) {
   if (source.open) source.open(&stream_.arrow_array_stream);
   if (stream_.arrow_array_stream.release == nullptr)
     fail(ErrorKind::kInvalid, "The Arrow stream has been released. Give a new one");
+  adapt_types(stream_.arrow_array_stream, keeps_nanoseconds);
   stream_.GetSchema(schema_);
   if (std::string_view(schema_.arrow_schema.format) != "+s")
     fail(ErrorKind::kInvalid, "The Arrow stream holds single arrays. Give one of record batches");
   duckdb::ArrowTableFunction::PopulateArrowTableSchema(context, columns_, schema_.arrow_schema);
   names_ = columns_.GetNames();
-  types_ = columns_.GetTypes();
+  for (ArrowSchema* column : std::span(schema().children, schema().n_children))
+    types_.push_back(type_of_column(context, *column));
 }
 
 StreamPieces::~StreamPieces() {

@@ -8,6 +8,7 @@
 #include <optional>
 #include <vector>
 
+#include "engine/arrow/adapted_types.h"
 #include "lakelet/writing.h"
 
 namespace lakelet::engine {
@@ -25,11 +26,12 @@ class StreamPieces {
   };
   using Chunks = std::deque<duckdb::DataChunk>;
 
-  StreamPieces(duckdb::ClientContext& context, const ArrowSource& source);
+  StreamPieces(duckdb::ClientContext& context, const ArrowSource& source, const KeepsNanoseconds& keeps_nanoseconds);
   StreamPieces(const StreamPieces&) = delete;
   StreamPieces& operator=(const StreamPieces&) = delete;
   ~StreamPieces();
 
+  const ArrowSchema& schema() const { return schema_.arrow_schema; }
   const duckdb::ArrowTableSchema& columns() const { return columns_; }
   const duckdb::vector<std::string>& names() const { return names_; }
   const duckdb::vector<duckdb::LogicalType>& types() const { return types_; }

@@ -1,0 +1,214 @@
+#include "engine/arrow/batch_reader.h"
+
+#include <cstring>
+#include <duckdb/common/vector_operations/vector_operations.hpp>
+#include <span>
+
+#include "model/error.h"
+
+namespace lakelet::engine {
+namespace {
+
+using duckdb::FlatVector;
+using duckdb::idx_t;
+using duckdb::Vector;
+
+[[noreturn]] void refuse_batch() {
+  fail(ErrorKind::kInvalid, "A batch of the Arrow stream does not fit its schema, or points outside its own arrays");
+}
+
+template <typename T>
+int64_t item(const void* buffer, idx_t position) {
+  T value;
+  std::memcpy(&value, static_cast<const char*>(buffer) + (position * sizeof(T)), sizeof(T));
+  return static_cast<int64_t>(value);
+}
+
+}  // namespace
+
+duckdb::LogicalType type_of_column(duckdb::ClientContext& context, ArrowSchema& column) {
+  using duckdb::LogicalType;
+  const std::string_view format = column.format;
+  if (column.dictionary != nullptr) return type_of_column(context, *column.dictionary);
+  if (format[0] != '+' || format[1] == 'u')
+    return duckdb::ArrowType::GetArrowLogicalType(context, column)->GetDuckType(true);
+  duckdb::child_list_t<LogicalType> parts;
+  for (ArrowSchema* child : std::span(column.children, column.n_children))
+    parts.emplace_back(child->name != nullptr ? child->name : "", type_of_column(context, *child));
+  if (format == "+s") return LogicalType::STRUCT(std::move(parts));
+  const LogicalType& last = parts.back().second;
+  if (format == "+r") return last;
+  if (format == "+m")
+    return LogicalType::MAP(duckdb::StructType::GetChildType(last, 0), duckdb::StructType::GetChildType(last, 1));
+  if (format[1] == 'w') return LogicalType::ARRAY(last, std::stoull(std::string(format.substr(3))));
+  return LogicalType::LIST(last);
+}
+
+BatchReader::Range BatchReader::Range::child(int64_t index, idx_t first, idx_t length) const {
+  if (array.n_children != schema.n_children) refuse_batch();
+  const ArrowArray& part = *array.children[index];
+  const auto size = static_cast<idx_t>(part.length);
+  if (length > 0 && (first > size || length > size - first)) refuse_batch();
+  return {.schema = *schema.children[index], .array = part, .start = part.offset + first, .count = length};
+}
+
+bool BatchReader::Range::is_null(idx_t row) const {
+  if (array.null_count == 0 || array.buffers[0] == nullptr) return false;
+  return ((item<uint8_t>(array.buffers[0], (start + row) / 8) >> ((start + row) % 8)) & 1) == 0;
+}
+
+int64_t BatchReader::Range::integer(size_t buffer, char format, idx_t row) const {
+  const void* values = array.buffers[buffer];
+  switch (format) {
+    case 'c':
+      return item<int8_t>(values, start + row);
+    case 'C':
+      return item<uint8_t>(values, start + row);
+    case 's':
+      return item<int16_t>(values, start + row);
+    case 'S':
+      return item<uint16_t>(values, start + row);
+    case 'i':
+      return item<int32_t>(values, start + row);
+    case 'I':
+      return item<uint32_t>(values, start + row);
+    default:
+      return item<int64_t>(values, start + row);
+  }
+}
+
+BatchReader::BatchReader(duckdb::ClientContext& context, const ArrowSchema& schema,
+                         duckdb::shared_ptr<duckdb::ArrowArrayWrapper> batch)
+    : context_(context), schema_(schema), batch_(std::move(batch)) {}
+
+void BatchReader::read(size_t column, idx_t start, idx_t count, Vector& out) {
+  const ArrowArray& batch = batch_->arrow_array;
+  const Range whole{.schema = schema_, .array = batch};
+  const Range rows = whole.child(static_cast<int64_t>(column), batch.offset + start, count);
+  if (rows.schema.dictionary == nullptr || out.GetType().IsNested()) return read(rows, out);
+  out.Slice(dictionary_of(rows, out.GetType()), codes_of(rows), count);
+}
+
+// Leaves `out` flat.
+void BatchReader::read(const Range& rows, Vector& out) {
+  if (rows.count == 0) return;
+  const std::string_view format = rows.schema.format;
+  if (rows.schema.dictionary != nullptr)
+    return duckdb::VectorOperations::Copy(dictionary_of(rows, out.GetType()), out, codes_of(rows), rows.count, 0, 0);
+  if (format == "n") return FlatVector::Validity(out).SetAllInvalid(rows.count);
+  if (format == "+r") return read_runs(rows, out);
+  if (format[0] != '+' || format[1] == 'u') return read_flat(rows, out);
+
+  if (format == "+s") {
+    const auto& fields = duckdb::StructVector::GetEntries(out);
+    for (size_t field = 0; field < fields.size(); ++field)
+      read(rows.child(static_cast<int64_t>(field), rows.start, rows.count), *fields[field]);
+  } else if (format[1] == 'w') {
+    const idx_t size = duckdb::ArrayType::GetSize(out.GetType());
+    read(rows.child(0, rows.start * size, rows.count * size), duckdb::ArrayVector::GetEntry(out));
+  } else {
+    read_lists(rows, out);
+  }
+  for (idx_t row = 0; row < rows.count; ++row) {
+    if (rows.is_null(row)) FlatVector::SetNull(out, row, true);
+  }
+  if (format == "+m") duckdb::MapVector::MapConversionVerify(out, rows.count);
+}
+
+void BatchReader::read_flat(const Range& rows, Vector& out) {
+  auto& type = flat_types_[&rows.schema];
+  if (!type) type = duckdb::ArrowType::GetArrowLogicalType(context_, const_cast<ArrowSchema&>(rows.schema));
+  ArrowArray slice = rows.array;
+  slice.offset = static_cast<int64_t>(rows.start);
+  slice.length = static_cast<int64_t>(rows.count);
+  duckdb::ArrowArrayScanState state(context_);
+  state.owned_data = batch_;
+  if (rows.schema.format[0] != '+') duckdb::ArrowToDuckDBConversion::SetValidityMask(out, slice, 0, rows.count, 0, -1);
+  const auto convert = type->HasExtension() ? type->extension_data->arrow_to_duckdb : nullptr;
+  std::optional<Vector> stored;  // DuckDB's own would be too short for the elements of lists.
+  if (convert != nullptr) {
+    stored.emplace(type->extension_data->GetInternalType(), rows.count);
+    FlatVector::SetValidity(*stored, FlatVector::Validity(out));
+  }
+  duckdb::ArrowToDuckDBConversion::ColumnArrowToDuckDB(stored ? *stored : out, slice, 0, state, rows.count, *type, -1,
+                                                       nullptr, 0, true);
+  if (stored) convert(context_, *stored, out, rows.count);
+  out.Flatten(rows.count);
+}
+
+// The lists of a view can overlap, and lie in any order.
+void BatchReader::read_lists(const Range& rows, Vector& out) {
+  const std::string_view format = rows.schema.format;
+  const char width = format.back() == 'L' ? 'l' : 'i';
+  auto* lists = FlatVector::GetData<duckdb::list_entry_t>(out);
+  idx_t first = std::numeric_limits<idx_t>::max();
+  idx_t end = 0;
+  for (idx_t row = 0; row < rows.count; ++row) {
+    lists[row] = {0, 0};
+    if (rows.is_null(row)) continue;
+    const int64_t offset = rows.integer(1, width, row);
+    const int64_t length = format[1] == 'v' ? rows.integer(2, width, row) : rows.integer(1, width, row + 1) - offset;
+    if (offset < 0 || length < 0) refuse_batch();
+    if (length == 0) continue;
+    lists[row] = {static_cast<idx_t>(offset), static_cast<idx_t>(length)};
+    first = std::min(first, lists[row].offset);
+    end = std::max(end, lists[row].offset + lists[row].length);
+  }
+  if (end == 0) return;
+  for (idx_t row = 0; row < rows.count; ++row) lists[row].offset -= lists[row].length > 0 ? first : 0;
+  const Range elements = rows.child(0, first, end - first);
+  duckdb::ListVector::Reserve(out, elements.count);
+  duckdb::ListVector::SetListSize(out, elements.count);
+  read(elements, duckdb::ListVector::GetEntry(out));
+}
+
+void BatchReader::read_runs(const Range& rows, Vector& out) {
+  const Range ends = rows.child(0, 0, rows.child(0, 0, 0).array.length);
+  const auto end_of = [&](idx_t run) { return static_cast<idx_t>(ends.integer(1, ends.schema.format[0], run)); };
+  idx_t first = 0;
+  for (idx_t last = ends.count; first < last;) {
+    const idx_t middle = first + ((last - first) / 2);
+    end_of(middle) <= rows.start ? first = middle + 1 : last = middle;
+  }
+  duckdb::SelectionVector selection(rows.count);
+  idx_t run = first;
+  for (idx_t row = 0; row < rows.count; ++row) {
+    while (run < ends.count && end_of(run) <= rows.start + row) ++run;
+    selection.set_index(row, run - first);
+  }
+  Vector values(out.GetType(), run + 1 - first);
+  read(rows.child(1, first, run + 1 - first), values);
+  duckdb::VectorOperations::Copy(values, out, selection, rows.count, 0, 0);
+}
+
+Vector& BatchReader::dictionary_of(const Range& rows, const duckdb::LogicalType& type) {
+  if (const auto found = dictionaries_.find(&rows.schema); found != dictionaries_.end()) return found->second;
+  if (rows.array.dictionary == nullptr) refuse_batch();
+  const ArrowArray& entries = *rows.array.dictionary;
+  const auto count = static_cast<idx_t>(entries.length);
+  Vector given(type, count);
+  read({.schema = *rows.schema.dictionary,
+        .array = entries,
+        .start = static_cast<idx_t>(entries.offset),
+        .count = count},
+       given);
+  Vector own(type, count + 1);
+  duckdb::VectorOperations::Copy(given, own, count, 0, 0);
+  FlatVector::SetNull(own, count, true);
+  return dictionaries_.emplace(&rows.schema, std::move(own)).first->second;
+}
+
+duckdb::SelectionVector BatchReader::codes_of(const Range& rows) {
+  if (rows.array.dictionary == nullptr) refuse_batch();
+  const int64_t size = rows.array.dictionary->length;
+  duckdb::SelectionVector codes(rows.count);
+  for (idx_t row = 0; row < rows.count; ++row) {
+    const bool is_null = rows.is_null(row);
+    const int64_t code = is_null ? size : rows.integer(1, rows.schema.format[0], row);
+    if (code < 0 || (code >= size && !is_null)) refuse_batch();
+    codes.set_index(row, code);
+  }
+  return codes;
+}
+
+}  // namespace lakelet::engine

@@ -86,7 +86,7 @@ def check_environment(environment, scratch):
     for file in (Path(doc_examples.__file__), ROOT / "README.md"):
         shutil.copy(file, scratch)
     run_alone([python, "doc_examples.py", "README.md", "python"], scratch)
-    command = [environment / "bin/lakelet", "sql", "--format", "csv", "SELECT count(*) AS n FROM orders"]
+    command = [environment / "bin/lakelet", "sql", "--format", "csv", "SELECT count(*) AS n FROM customers"]
     assert run_alone(command, scratch) == "n\n2\n"
     libraries = run_alone([python, "-c", LOAD_ALL], scratch).split()
     assert_independent(libraries, environment)

@@ -12,7 +12,7 @@ import textwrap
 from dataclasses import dataclass
 from pathlib import Path
 
-_BLOCK = re.compile(r"(?ms)^ *<!-- (test|output) -->\n+ *```(\w*)\n(.*?)^ *```$")
+_BLOCK = re.compile(r"(?ms)^ *<!-- (test|output)(?: after: ([^\n]*))? -->\n+ *```(\w*)\n(.*?)^ *```$")
 _COMMANDS = {"sh": ["bash", "-euo", "pipefail", "-c"], "sql": ["lakelet", "sql", "--"]}
 
 
@@ -28,12 +28,18 @@ def examples_of(page):
     text = page.read_text()
     examples = []
     blocks = list(_BLOCK.finditer(text))
-    assert len(blocks) == len(re.findall(r"(?m)^ *<!-- (test|output) -->$", text)), f"a mark in {page} has no block"
+    assert len(blocks) == len(re.findall(r"(?m)^ *<!-- (test|output)( after: .*)? -->$", text)), (
+        f"a mark in {page} has no block"
+    )
     for block in blocks:
-        if block[1] == "test":
-            examples.append(Example(text.count("\n", 0, block.start(3)), block[2], textwrap.dedent(block[3])))
+        mark, setup, language, code = block.groups()
+        line = text.count("\n", 0, block.start(4))
+        if setup:
+            examples.append(Example(line, "sql", setup))
+        if mark == "test":
+            examples.append(Example(line, language, textwrap.dedent(code)))
         else:
-            examples[-1].output = textwrap.dedent(block[3])
+            examples[-1].output = textwrap.dedent(code)
     return examples
 
 

@@ -73,12 +73,16 @@ class Lakelet(Upserter, Compactor, Clusterer, ArrowClient):
         self.table_format = table_format
 
     def create(self, lake: Path, table: str, source: Path) -> Run:
-        return run_script(lake, [], [f"CREATE TABLE {table} USING {self.table_format} AS SELECT * FROM {quote(source)}"])
+        return run_script(
+            lake, [], [f"CREATE TABLE {table} USING {self.table_format} AS SELECT * FROM {quote(source)}"]
+        )
 
     def create_keyed(
         self, lake: Path, table: str, key: Sequence[str], source: Path, memory_limit: str | None = None
     ) -> Run:
-        create = f"CREATE TABLE {table} USING {self.table_format} PRIMARY KEY ({', '.join(key)}) AS FROM {quote(source)}"
+        create = (
+            f"CREATE TABLE {table} USING {self.table_format} PRIMARY KEY ({', '.join(key)}) AS FROM {quote(source)}"
+        )
         return run_script(lake, [], [create], memory_limit=memory_limit)
 
     def upsert(self, lake: Path, table: str, key: Sequence[str], source: Path) -> Run:
@@ -104,7 +108,7 @@ class Lakelet(Upserter, Compactor, Clusterer, ArrowClient):
 
     def round_trip(self, lake: Path, table: str, source: Path, check: str) -> Run:
         build(["python"], quiet=True)
-        request = {"package": build_folder() / "python", "lake": lake, "name": table, "table_format": self._format}
+        request = {"package": build_folder() / "python", "lake": lake, "name": table, "table_format": self.table_format}
         return run_worker("run_round_trip", operation="lakelet", threads=THREADS, source=source, check=check, **request)
 
 

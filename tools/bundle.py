@@ -137,7 +137,7 @@ def _link(link: Path, target: Path) -> None:
 
 
 def stage(build: Path, with_programs: bool) -> None:
-    """Fills python/ in the build folder with what a wheel installs. It may be in use, so only what changed is touched."""
+    """Fills python/ in the build folder as a wheel would. It may be in use, so only what changed is touched."""
     folder = build / "python"
     package = folder / "lakelet"
     programs, modules = products(build)

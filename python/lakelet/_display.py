@@ -27,7 +27,10 @@ def as_text(headings: Sequence[Heading], rows: Sequence[Sequence[Any]]) -> str:
     widths = [max(len(line[column]) for line in lines) for column in range(len(headings))]
     lines.insert(1, ["-" * width for width in widths])
     pads = [str.rjust if is_numeric else str.ljust for _, _, is_numeric in headings]
-    texts = ("  ".join(pad(*cell) for pad, *cell in zip(pads, line, widths, strict=True)).rstrip() for line in lines)
+    texts = (
+        "  ".join(pad(cell, width) for pad, cell, width in zip(pads, line, widths, strict=True)).rstrip()
+        for line in lines
+    )
     return "\n".join([*texts, f"({_count(rows)})"])
 
 

@@ -1,7 +1,7 @@
 """One class for each kind of error, below those that DB-API 2.0 prescribes."""
 
 
-class Warning(UserWarning):  # noqa: N818
+class Warning(UserWarning):
     """Something failed after a commit, which stands."""
 
 

@@ -95,6 +95,10 @@ def table_name(text: str) -> str:
     )
 
 
+def is_location(text: str) -> bool:
+    return re.match(r"""[^`"']*/""", text) is not None
+
+
 def literal(text: str, dialect: _native.SqlDialect) -> str:
     """For the few statements that take no parameter."""
     if dialect == _native.SqlDialect.spark:

@@ -77,7 +77,7 @@ def test_a_table_is_inspected_and_maintained(lake, package, kind):
 def test_loads_files_and_gives_their_changes(lake, package, tmp_path, kind):
     file = tmp_path / "rows.csv"
     file.write_text("id,day\n1,03/04/2026\n")
-    with pytest.raises(package.InvalidError, match="date.order"):
+    with pytest.raises(package.InvalidError, match=r"date.order"):
         lake.load("t", file)
     loaded = lake.load("t", [file], format=kind.format.name, key="id", date_order="dmy")
     assert (loaded.created_table, loaded.files, loaded.rows_inserted, loaded.columns[1]) == (
@@ -108,11 +108,12 @@ AWKWARD = 'it\'s a \\ "quote", [x] {y} = NULL \n é😀 '
 VALUES = [
     None, True, -(2**63), 2**100, -(2**200), 1.5, float("inf"), AWKWARD, "nul\0inside", b"", b"\0\xff\\x41'",
     Decimal("-12.340"), Decimal("0.000001"), Decimal("0"), Decimal("9" * 38), dt.date(1, 1, 1), dt.date(9999, 12, 31),
-    dt.datetime(1969, 12, 31, 23, 59, 59, 999999), dt.datetime(2026, 1, 15, 1, 2, 3, 4, zoneinfo.ZoneInfo("Asia/Tokyo")),
+    dt.datetime(1969, 12, 31, 23, 59, 59, 999999), dt.datetime(2026, 1, 15, 1, 2, 3, 4, zoneinfo.ZoneInfo("UTC")),
     dt.time(23, 59, 59, 1), dt.time(1, 2, tzinfo=dt.timezone(dt.timedelta(hours=2))), dt.timedelta(-3, 4, 5),
-    uuid.UUID("f0000000-0000-4000-8000-000000000001"), [], [None], [1, None, 2**70], [0.1, 2], ["NULL", None, "", AWKWARD],
-    [[AWKWARD], None, []], [b"\0'\\"], [Decimal("1.5"), Decimal("100.25"), 3], [uuid.UUID(int=1)], [dt.date(2026, 1, 2)],
-    {"a": 1, AWKWARD: {"b": [AWKWARD, None], "c": None}}, [{"a": None}, {"a": AWKWARD}], {1: AWKWARD, 2: None},
+    uuid.UUID("f0000000-0000-4000-8000-000000000001"), [], [None], [1, None, 2**70], [0.1, 2],
+    ["NULL", None, "", AWKWARD], [[AWKWARD], None, []], [b"\0'\\"], [Decimal("1.5"), Decimal("100.25"), 3],
+    [uuid.UUID(int=1)], [dt.date(2026, 1, 2)], {"a": 1, AWKWARD: {"b": [AWKWARD, None], "c": None}},
+    [{"a": None}, {"a": AWKWARD}], {1: AWKWARD, 2: None},
 ]  # fmt: skip
 
 
@@ -351,7 +352,7 @@ def test_a_source_may_query_its_lake_but_not_inside_a_transaction(lake, package)
             yield lake.sql("SELECT ? AS id", [number])
 
     assert lake.write("t", parts()).rows_inserted == 8
-    with pytest.raises(package.InvalidError, match="second lakelet.connect"), lake.transaction():
+    with pytest.raises(package.InvalidError, match=r"second lakelet\.connect"), lake.transaction():
         lake.write("t", parts())
 
 

@@ -27,6 +27,7 @@ class Sessions:
         self._lock = threading.RLock()
         self._keep_open_rows: Callable[[], None] | None = None
         self._is_leader_busy = False
+        self._was_in_transaction = False
         self._process = os.getpid()
 
     def _current(self) -> tuple[_native.Lake, _native.Session]:
@@ -35,7 +36,7 @@ class Sessions:
             raise InterfaceError("The lake is closed. Call lakelet.connect() again")
         if self._process == os.getpid():
             return engine
-        if self.has_state:
+        if self.has_state or self._was_in_transaction:
             raise InvalidError(
                 "This lake was opened before the process forked, and its settings, temporary objects or transaction "
                 "stayed in the parent. Call lakelet.connect() in this process"
@@ -75,6 +76,7 @@ class Sessions:
                     return
             finally:
                 self._is_leader_busy = False
+                self._was_in_transaction = leader.in_transaction
             follower = lake.connect(leader)
         yield follower
 

@@ -1,5 +1,7 @@
 #include "format/hudi/write/renewal.h"
 
+#include <pthread.h>
+
 #include <algorithm>
 #include <condition_variable>
 #include <exception>
@@ -23,10 +25,13 @@ class Renewer {
     Clock::time_point due;
   };
 
-  // Never destroyed, since a transaction may outlive the statics.
+  // Never destroyed, since a transaction may outlive the statics. A forked child lacks the thread, and starts afresh.
   static Renewer& shared() {
-    static auto* const kRenewer = new Renewer;
-    return *kRenewer;
+    static Renewer* renewer = [] {
+      ::pthread_atfork(nullptr, nullptr, [] { renewer = new Renewer; });
+      return new Renewer;
+    }();
+    return *renewer;
   }
 
   Task* add(Task task) {

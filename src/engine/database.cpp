@@ -19,6 +19,7 @@
 #include "engine/io/store_file_system.h"
 #include "engine/layout/computed_column.h"
 #include "engine/load/load.h"
+#include "engine/parameter_types.h"
 #include "engine/scan/metadata_reader.h"
 #include "engine/scan/scan_function.h"
 #include "engine/settings.h"
@@ -65,6 +66,7 @@ void configure(duckdb::DBConfig& config, const Options& options, const Services&
                             duckdb::LogicalType::VARCHAR, Value(""));
   register_index_planning(config);
   register_application_settings(config);
+  register_parameter_probe(config);
   config.AddExtensionOption(
       kOverwriteModeSetting,
       "What INSERT OVERWRITE replaces: all rows (static), or the partitions that it writes (dynamic)",

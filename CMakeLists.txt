@@ -22,7 +22,7 @@ lakelet_library(replication FOLDER ingest/replication LINKS lakelet_model)
 lakelet_library(pgoutput FOLDER ingest/postgresql LINKS lakelet_replication)
 lakelet_library(binlog FOLDER ingest/mysql LINKS lakelet_replication zstd::libzstd_shared ZLIB::ZLIB)
 lakelet_library(ingest EXCLUDE "/src/ingest/(replication|postgresql|mysql)/" LINKS lakelet_api)
-lakelet_library(server PRECOMPILED JSON LINKS lakelet_api arrow ssl crypto)
+lakelet_library(server PRECOMPILED JSON LINKS lakelet_api arrow arrow_flight arrow_flight_sql grpc++ ssl crypto)
 lakelet_library(cli EXCLUDE "/src/cli/(server_)?main\\.cpp$" LINKS lakelet_ingest CLI11::CLI11 edit)
 
 lakelet_module(s3 FOLDER storage/s3 LINKS aws-cpp-sdk-s3 aws-cpp-sdk-core curl)

@@ -15,7 +15,7 @@ foreach(library aws-cpp-sdk-core aws-cpp-sdk-s3 aws-crt-cpp curl duckdb edit ico
   lakelet_import_library(${library})
 endforeach()
 # The server's.
-foreach(library arrow crypto ssl)
+foreach(library arrow arrow_flight arrow_flight_sql crypto grpc++ ssl)
   lakelet_import_library(${library})
 endforeach()
 # The connector lies in folders of its own.

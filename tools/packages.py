@@ -42,6 +42,7 @@ NANOBIND = ("nanobind==3.1.0",)
 # Clang compiles, against the standard library that gxx brings.
 CLANG = ("clang-tools==22.1.0", "clang-22==22.1.0")
 LINTERS = ("ruff==0.17.8", "mypy==2.5.0")
+WEB_LINTERS = ("biome==2.4.10", "typescript==5.9.3")
 
 _PEER_DUCKDB = "1.5.5"
 _NATIVE_ENGINES = ("pyarrow==27.0.0", "deltalake==1.7.0", "hudi==0.5.0", f"duckdb=={_PEER_DUCKDB}", "pytz==2026.6")
@@ -64,6 +65,8 @@ MINIO = ("minio-server==2025.01.20.14.49.07",)
 POSTGRESQL = ("postgresql==18.6",)
 MYSQL = ("mysql-server==9.6.0",)
 PYMYSQL = ("pymysql==1.2.4",)
+ADBC = ("adbc-driver-flightsql==1.13.0", "adbc-driver-manager==1.13.0")
+PLAYWRIGHT = ("playwright==1.66.1",)
 ZSH = ("zsh==5.9",)
 KAFKA_CLIENT = ("confluent-kafka==2.16.1",)
 RAY = ("ray[data]==2.61.0",)
@@ -77,6 +80,7 @@ SPARK_JARS = ("io.delta:delta-spark_4.1_2.13:4.4.1", "org.apache.iceberg:iceberg
 # Spark itself brings the rest of those jars' dependencies.
 SPARK_JAR_GROUPS = ("io.delta", "io.unitycatalog", "org.apache.iceberg")
 JDBC_DRIVERS = ("org.postgresql:postgresql:42.7.7", "org.xerial:sqlite-jdbc:3.53.2.1")
+FLIGHT_SQL_JDBC = ("org.apache.arrow:flight-sql-jdbc-driver:19.0.0",)
 ICEBERG_REST_JARS = (
     "org.apache.iceberg:iceberg-core:1.12.0",
     "org.apache.iceberg:iceberg-core:1.12.0:tests",

@@ -23,5 +23,9 @@ def cpp_files(files: Sequence[Path]) -> list[Path]:
     return [file for file in files if file.suffix in (".h", ".cpp")]
 
 
+def web_files(files: Sequence[Path]) -> list[Path]:
+    return [file for file in files if file.suffix in (".js", ".css")]
+
+
 def python_files(files: Sequence[Path]) -> list[Path]:
     return [file for file in files if file.suffix in (".py", ".pyi") or file == Path("dev")]

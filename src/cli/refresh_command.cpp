@@ -5,7 +5,6 @@
 #include <set>
 
 #include "cli/display_text.h"
-#include "cli/flag_values.h"
 #include "cli/interval.h"
 #include "cli/lake_flags.h"
 #include "cli/output.h"
@@ -100,7 +99,7 @@ ExitStatus run_refresh(const Arguments& arguments) {
   const bool watches = arguments.contains("--watch");
   const auto given = arguments.find("--interval");
   if (given != arguments.end() && !watches) throw UsageError("--interval needs --watch");
-  const std::chrono::milliseconds interval = parse_time("--interval", given != arguments.end() ? given->second : "1s");
+  const std::chrono::milliseconds interval = parse_interval(given != arguments.end() ? given->second : "1s");
   catch_stop_signals();
   const Lake lake(options);
   Session session = lake.connect();

@@ -62,6 +62,7 @@ bool BackgroundJob::report(Result result) {
       for (size_t i = 0; i < batch.columns.size(); ++i) {
         if (const auto& cell = batch.columns[i][row]) cells[result.columns()[i].name] = *cell;
       }
+      if (http::text_at(cells, "outcome") == "current") continue;
       const bool has_failed = http::text_at(cells, "outcome") == "failed";
       is_done = is_done && !has_failed;
       LogField task("task", "");

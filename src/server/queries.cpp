@@ -74,6 +74,7 @@ Query::Query(Queries& queries, Session& session, std::function<bool()> is_abando
 }
 
 Query::~Query() {
+  resume();
   const std::scoped_lock lock(queries_.mutex_);
   queries_.admitted_.erase(this);
   queries_.room_made_.notify_one();
@@ -104,17 +105,16 @@ void Query::run(const std::function<void()>& step) {
   }
 }
 
+void Query::set_paused(bool is_paused) {
+  const std::scoped_lock lock(queries_.mutex_);
+  if (std::exchange(is_paused_, is_paused) == is_paused) return;
+  is_paused ? ++queries_.paused_ : --queries_.paused_;
+  if (is_paused) queries_.room_made_.notify_one();
+}
+
 void Query::wait_for_client(const std::function<void()>& step) {
-  const auto resume = [this](void*) {
-    const std::scoped_lock lock(queries_.mutex_);
-    --queries_.paused_;
-  };
-  {
-    const std::scoped_lock lock(queries_.mutex_);
-    ++queries_.paused_;
-    queries_.room_made_.notify_one();
-  }
-  const std::unique_ptr<void, decltype(resume)> paused(this, resume);
+  pause();
+  const std::unique_ptr<Query, void (*)(Query*)> paused(this, [](Query* query) { query->resume(); });
   step();
 }
 

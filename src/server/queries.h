@@ -71,18 +71,23 @@ class Query {
   void run(const std::function<void()>& step);
   // For a step that waits for the client, during which the query leaves its turn to others.
   void wait_for_client(const std::function<void()>& step);
+  // The same, where the wait lies between two calls.
+  void pause() { set_paused(true); }
+  void resume() { set_paused(false); }
 
  private:
   friend class Queries;
   enum class End : uint8_t { kNone, kTimedOut, kAbandoned, kStopped };
 
   void throw_if_ended() const;
+  void set_paused(bool is_paused);
 
   Queries& queries_;
   Session& session_;
   std::function<bool()> is_abandoned_;
   std::chrono::steady_clock::time_point deadline_;
   std::atomic<End> end_ = End::kNone;
+  bool is_paused_ = false;
 };
 
 }  // namespace lakelet::server

@@ -5,6 +5,8 @@
 
 #include "server/api/routes.h"
 #include "server/background.h"
+#include "server/console/console.h"
+#include "server/flight/flight_server.h"
 #include "server/rest/routes.h"
 #include "server/service.h"
 
@@ -39,6 +41,7 @@ struct Server::Parts {
 
   std::optional<Listener> listener;
   Service service;
+  std::optional<FlightServer> flight;
   std::optional<BackgroundJob> maintenance;
   std::optional<BackgroundJob> view_refresh;
 };
@@ -47,6 +50,7 @@ Server::Server(const Settings& settings) : parts_(std::make_unique<Parts>(settin
   Service& service = parts_->service;
   Listener& listener = *parts_->listener;
   add_monitoring_routes(service);
+  add_console_routes(service.router());
   add_sql_route(service);
   add_rows_route(service);
   rest::add_catalog_routes(service);
@@ -54,6 +58,8 @@ Server::Server(const Settings& settings) : parts_(std::make_unique<Parts>(settin
   service.metrics().watch(kConnections, [&listener] { return static_cast<int64_t>(listener.connection_count()); });
 
   parts_->maintenance.emplace(service, "maintenance", "CALL system.maintain()", settings.maintenance_interval);
+  parts_->view_refresh.emplace(service, "view_refresh", "CALL system.refresh_views()", settings.refresh_interval);
+  parts_->flight.emplace(service);
   listener.start([&service](Request& request) { return service.answer(request); });
   service.log().write(LogLevel::kInfo, "started", {{"url", listener.url()}, {"version", version()}});
   if (!listener.is_loopback() && settings.http.certificate_file.empty()) {
@@ -68,7 +74,9 @@ Server::~Server() {
   parts_->listener->close();
   parts_->maintenance.reset();
   parts_->view_refresh.reset();
-  parts_->listener->wait_for_answers(service.settings().shutdown_timeout);
+  const auto deadline = std::chrono::steady_clock::now() + service.settings().shutdown_timeout;
+  parts_->flight->close(service.settings().shutdown_timeout);
+  parts_->listener->wait_for_answers(std::chrono::ceil<std::chrono::milliseconds>(deadline - std::chrono::steady_clock::now()));
   service.queries().stop();
   parts_->listener->wait_for_answers(kLastWordsTime);
   parts_->listener->cut();
@@ -86,6 +94,7 @@ std::vector<std::string> Server::greeting() const {
   std::vector<std::string> lines;
   if (const std::optional<std::string> token = parts_->service.access().new_admin_token())
     lines.push_back("Admin token (shown only this once): " + *token);
+  lines.push_back("Flight SQL on " + parts_->flight->url());
   lines.push_back("Listening on " + parts_->listener->url());
   return lines;
 }

@@ -8,19 +8,10 @@
 #include <utility>
 
 #include "server/api/result_encoder.h"
+#include "server/arrow_errors.h"
 
 namespace lakelet::server {
 namespace {
-
-void check(const arrow::Status& status) {
-  if (!status.ok()) throw Error(ErrorKind::kInvalid, status.message());
-}
-
-template <typename T>
-T checked(arrow::Result<T> result) {
-  check(result.status());
-  return std::move(result).ValueUnsafe();
-}
 
 class TextSink final : public arrow::io::OutputStream {
  public:

@@ -8,7 +8,7 @@ namespace {
 
 class JsonEncoder final : public ResultEncoder {
  public:
-  explicit JsonEncoder(Result result) : result_(std::move(result)) {}
+  JsonEncoder(Result result, size_t most_rows) : result_(std::move(result)), rows_left_(most_rows) {}
 
   bool append_next(std::string& body) override {
     if (!std::exchange(has_begun_, true)) append_head(body);
@@ -17,6 +17,10 @@ class JsonEncoder final : public ResultEncoder {
       return false;
     }
     for (size_t row = 0; row < batch_.rows; ++row) {
+      if (rows_left_-- == 0) {
+        body += R"(],"truncated":true})";
+        return false;
+      }
       body += std::exchange(has_rows_, true) ? ",[" : "[";
       for (const auto& cells : batch_.columns) body.append(cells[row].value_or("null")) += ',';
       body.back() = ']';
@@ -36,6 +40,7 @@ class JsonEncoder final : public ResultEncoder {
   }
 
   Result result_;
+  size_t rows_left_;
   TextBatch batch_;
   bool has_begun_ = false;
   bool has_rows_ = false;
@@ -43,7 +48,7 @@ class JsonEncoder final : public ResultEncoder {
 
 }  // namespace
 
-std::unique_ptr<ResultEncoder> json_encoder(Result result) { return std::make_unique<JsonEncoder>(std::move(result)); }
+std::unique_ptr<ResultEncoder> json_encoder(Result result, size_t most_rows) { return std::make_unique<JsonEncoder>(std::move(result), most_rows); }
 
 std::string effect_json(const Effect& effect) {
   return print({{"action", effect.action},

@@ -19,8 +19,9 @@ class ResultEncoder {
   virtual bool append_next(std::string& body) = 0;
 };
 
-// {"columns": [...], "types": [...], "rows": [[...], ...]}, with "effect" if the statement had one.
-std::unique_ptr<ResultEncoder> json_encoder(Result result);
+// {"columns": [...], "types": [...], "rows": [[...], ...]}, with "effect" if the statement had one, and "truncated"
+// if it has more rows than were wanted.
+std::unique_ptr<ResultEncoder> json_encoder(Result result, size_t most_rows);
 // Arrow's IPC stream format. Without rows it has no columns, and its schema's metadata has the effect.
 std::unique_ptr<ResultEncoder> arrow_encoder(Result result);
 

@@ -80,13 +80,18 @@ class Script {
     if (statements.size() > 1 && !parameters.empty())
       throw HttpError(400, R"(Several statements take only named parameters, as in "params": {"id": 1} for $id.)");
 
+    const Json& limit = http::member(body, "max_rows");
+    if (!limit.is_null() && (as_arrow || !limit.is_number_unsigned()))
+      throw HttpError(400, R"("max_rows" must be a whole number, and goes only with JSON.)");
+    const size_t most_rows = limit.is_null() ? SIZE_MAX : limit.get<size_t>();
+
     for (const ScriptStatement& statement : statements) {
       // A statement that streams has not run, or failed, until its rows are read.
       for (std::string unused; read(unused, kPieceBytes);) unused.clear();
       encoder_.reset();
       query_.run([&] {
         Result result = session_.execute(statement.text, parameters);
-        encoder_ = as_arrow ? arrow_encoder(std::move(result)) : json_encoder(std::move(result));
+        encoder_ = as_arrow ? arrow_encoder(std::move(result)) : json_encoder(std::move(result), most_rows);
       });
       has_more_ = true;
     }

@@ -44,5 +44,8 @@ class Refresh(Workload):
         for table in ("totals", "recomputed"):
             require_results(engine.query(lake, [], [f"{_AS_TEXT} {table}"]).results, self._expected)
         shutil.rmtree(lake)
-        figures = {_SPEED: sum(recomputation.steps) / sum(refresh.steps), "seconds to recompute": sum(recomputation.steps)}
+        figures = {
+            _SPEED: sum(recomputation.steps) / sum(refresh.steps),
+            "seconds to recompute": sum(recomputation.steps),
+        }
         return Trial(sum(refresh.steps), 0, refresh, figures)

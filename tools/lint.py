@@ -54,8 +54,9 @@ def format_sources(paths: Sequence[Path]) -> int:
 
 
 def _run_web_tool(name: str, *arguments: str | Path) -> int:
-    programs = conda_prefix("web-linters", packages.WEB_LINTERS) / "bin"
-    return call([programs / name, *arguments], {"PATH": f"{programs}{os.pathsep}{os.environ['PATH']}"})
+    prefix = conda_prefix("web-linters", packages.WEB_LINTERS)
+    path = f"{prefix / 'bin'}{os.pathsep}{os.environ['PATH']}"
+    return call([prefix / "bin" / name, *arguments], {"PATH": path, "CONDA_PREFIX": str(prefix)})
 
 
 def _linter(name: str) -> Path:

@@ -80,7 +80,7 @@ SPARK_JARS = ("io.delta:delta-spark_4.1_2.13:4.4.1", "org.apache.iceberg:iceberg
 # Spark itself brings the rest of those jars' dependencies.
 SPARK_JAR_GROUPS = ("io.delta", "io.unitycatalog", "org.apache.iceberg")
 JDBC_DRIVERS = ("org.postgresql:postgresql:42.7.7", "org.xerial:sqlite-jdbc:3.53.2.1")
-FLIGHT_SQL_JDBC = ("org.apache.arrow:flight-sql-jdbc-driver:19.0.0",)
+FLIGHT_SQL_JDBC = ("org.apache.arrow:flight-sql-jdbc-driver:18.3.0",)
 ICEBERG_REST_JARS = (
     "org.apache.iceberg:iceberg-core:1.12.0",
     "org.apache.iceberg:iceberg-core:1.12.0:tests",

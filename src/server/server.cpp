@@ -76,7 +76,8 @@ Server::~Server() {
   parts_->view_refresh.reset();
   const auto deadline = std::chrono::steady_clock::now() + service.settings().shutdown_timeout;
   parts_->flight->close(service.settings().shutdown_timeout);
-  parts_->listener->wait_for_answers(std::chrono::ceil<std::chrono::milliseconds>(deadline - std::chrono::steady_clock::now()));
+  parts_->listener->wait_for_answers(
+      std::chrono::ceil<std::chrono::milliseconds>(deadline - std::chrono::steady_clock::now()));
   service.queries().stop();
   parts_->listener->wait_for_answers(kLastWordsTime);
   parts_->listener->cut();

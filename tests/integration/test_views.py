@@ -116,14 +116,18 @@ def test_a_large_state_is_not_written_again_and_a_lost_one_is_recomputed(lakelet
 
     for damage in (Path.unlink, lambda file: file.write_bytes(file.read_bytes()[:-9])):
         damage(state_files(lakelet, "v")[0])
-        rows = lakelet.rows(f"UPDATE t SET x = x + 1 WHERE id = 20; CALL system.refresh_views(); {differences('v', query)}")
+        rows = lakelet.rows(
+            f"UPDATE t SET x = x + 1 WHERE id = 20; CALL system.refresh_views(); {differences('v', query)}"
+        )
         assert (rows[0]["outcome"], rows[1]["wrong"]) == ("recomputed", 0)
     assert_same_rows(read_with_delta_rs(lakelet.location("v")), lakelet.arrow("FROM v"))
 
 
 def test_racing_refreshes_apply_each_change_once(lakelet):
     queries = {"copied": "FROM t", "total": "SELECT sum(x) AS x FROM copied"}
-    lakelet.run("CREATE TABLE t (x INT);" + "".join(f"CREATE MATERIALIZED VIEW {v} AS {q};" for v, q in queries.items()))
+    lakelet.run(
+        "CREATE TABLE t (x INT);" + "".join(f"CREATE MATERIALIZED VIEW {v} AS {q};" for v, q in queries.items())
+    )
     turn = "INSERT INTO t VALUES (1); REFRESH MATERIALIZED VIEW copied; REFRESH MATERIALIZED VIEW total;"
     with ThreadPoolExecutor() as pool:
         list(pool.map(lakelet.run, [turn * 6] * 3))

@@ -83,7 +83,8 @@ class StackRefresher {
     path_.insert(identity);
     try {
       for (const std::string& source : sources_of(name)) {
-        if (path_.contains(source)) fail(ErrorKind::kInvalid, "It is among its own sources. Define it over other tables");
+        if (path_.contains(source))
+          fail(ErrorKind::kInvalid, "It is among its own sources. Define it over other tables");
         if (const auto view = views_.find(source); view != views_.end()) visit(source, view->second);
       }
       refresh_and_commit(name);
@@ -167,7 +168,8 @@ Outcome call_refresh_view(QueryRunner& runner, const dialect::Call& call) {
   refuse_inside_transaction(runner, kRefresh);
   const Arguments arguments(runner, call, kParameters);
   const TableName name = table_to_save(runner, arguments.text("table").value());
-  const Refreshed done = refresh_view(runner, name, arguments.boolean("full").value_or(false) ? RefreshMode::kFull : RefreshMode::kCurrent);
+  const Refreshed done = refresh_view(
+      runner, name, arguments.boolean("full").value_or(false) ? RefreshMode::kFull : RefreshMode::kCurrent);
   return {.effect = effect_of(kRefresh, *runner.workspace().open(name), done, done.in_words())};
 }
 

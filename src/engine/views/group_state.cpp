@@ -62,15 +62,17 @@ class SelectList {
 // Divides as avg() does, so that the two agree to the last bit.
 template <typename Real>
 void average(duckdb::DataChunk& arguments, duckdb::ExpressionState& /*state*/, duckdb::Vector& result) {
-  const auto unit = duckdb::Hugeint::Cast<double>(duckdb::Hugeint::POWERS_OF_TEN[scale_of(arguments.data[0].GetType())]);
+  const auto unit =
+      duckdb::Hugeint::Cast<double>(duckdb::Hugeint::POWERS_OF_TEN[scale_of(arguments.data[0].GetType())]);
   duckdb::BinaryExecutor::Execute<duckdb::hugeint_t, int64_t, double>(
       arguments.data[0], arguments.data[1], result, arguments.size(), [&](duckdb::hugeint_t sum, int64_t count) {
         return static_cast<double>(duckdb::Hugeint::Cast<Real>(sum) / (static_cast<Real>(count) * unit));
       });
 }
 
-duckdb::unique_ptr<duckdb::FunctionData> bind_average(duckdb::ClientContext& /*context*/, duckdb::ScalarFunction& function,
-                                                      duckdb::vector<duckdb::unique_ptr<duckdb::Expression>>& arguments) {
+duckdb::unique_ptr<duckdb::FunctionData> bind_average(
+    duckdb::ClientContext& /*context*/, duckdb::ScalarFunction& function,
+    duckdb::vector<duckdb::unique_ptr<duckdb::Expression>>& arguments) {
   function.arguments[0] = LogicalType::DECIMAL(38, static_cast<uint8_t>(scale_of(arguments[0]->return_type)));
   return nullptr;
 }
@@ -123,7 +125,9 @@ Relation GroupState::merged(Relation before, Relation changes) const {
   std::string is_doubtful = "false";
   list.for_each_measure([&](const Measure& measure) {
     constexpr std::string_view kCount = "coalesce(b.n#, 0) + d.n#";
-    const auto sum_of = [](std::string_view name) { return format_text("(coalesce(b.{0}#, 0) + coalesce(d.{0}#, 0))", name); };
+    const auto sum_of = [](std::string_view name) {
+      return format_text("(coalesce(b.{0}#, 0) + coalesce(d.{0}#, 0))", name);
+    };
     const auto add = [&](std::string_view name, const std::string& value) {
       list.add(format_text("CASE WHEN {} > 0 THEN {} END AS {}#", kCount, value, name));
     };
@@ -142,14 +146,15 @@ Relation GroupState::merged(Relation before, Relation changes) const {
       doubt(format_text("NOT isfinite({0}) OR {0} > {1} * {2}", sum_of("seen"), kMostSeenPerLive, sum_of("live")));
     }
   });
-  return query(format_text("SELECT {}, ({}) IS TRUE AS is_doubtful FROM changes d LEFT JOIN earlier b ON {}", list.text(),
-                           is_doubtful, same_values(keys_, "d", "b")),
+  return query(format_text("SELECT {}, ({}) IS TRUE AS is_doubtful FROM changes d LEFT JOIN earlier b ON {}",
+                           list.text(), is_doubtful, same_values(keys_, "d", "b")),
                {{"earlier", std::move(before)}, {"changes", std::move(changes)}});
 }
 
 Relation GroupState::laid_over(Relation older, Relation newer) const {
-  return query(format_text("FROM newer UNION ALL FROM older ANTI JOIN newer ON {}", same_values(keys_, "older", "newer")),
-               {{"older", std::move(older)}, {"newer", std::move(newer)}});
+  return query(
+      format_text("FROM newer UNION ALL FROM older ANTI JOIN newer ON {}", same_values(keys_, "older", "newer")),
+      {{"older", std::move(older)}, {"newer", std::move(newer)}});
 }
 
 Relation GroupState::among(Relation groups, Relation chosen) const {
@@ -187,10 +192,12 @@ void GroupState::update(const Files& stored, const Relation& input, const Relati
 
   const Relation touched = net.relation();
   const Relation in_base = among(base_, touched);
-  const Relation before = HeldRows(runner_, living(recent_ ? laid_over(in_base, among(recent_, touched)) : in_base)).relation();
+  const Relation before =
+      HeldRows(runner_, living(recent_ ? laid_over(in_base, among(recent_, touched)) : in_base)).relation();
   const Relation estimates = HeldRows(runner_, merged(before, touched)).relation();
   Relation after = query("SELECT * EXCLUDE is_doubtful FROM input", {{"input", estimates}});
-  if (const HeldRows doubtful(runner_, query("FROM input WHERE is_doubtful", {{"input", estimates}})); doubtful.count() > 0)
+  if (const HeldRows doubtful(runner_, query("FROM input WHERE is_doubtful", {{"input", estimates}}));
+      doubtful.count() > 0)
     after = laid_over(after, HeldRows(runner_, totals(among(input, doubtful.relation()))).relation());
 
   recent_ = recent_ ? laid_over(recent_, after) : after;

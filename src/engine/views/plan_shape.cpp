@@ -77,7 +77,8 @@ std::string bytes_of(const duckdb::Expression& expression) {
 }  // namespace
 
 std::optional<LogicalType> kept_type(const LogicalType& type) {
-  if (type.IsNested() || type.id() == LogicalTypeId::VARIANT || type.id() == LogicalTypeId::SQLNULL) return std::nullopt;
+  if (type.IsNested() || type.id() == LogicalTypeId::VARIANT || type.id() == LogicalTypeId::SQLNULL)
+    return std::nullopt;
   try {
     return to_duckdb(field_from_duckdb("value", type).type);
   } catch (const Error&) {
@@ -95,9 +96,8 @@ void PlanShape::visit(Plan& step) {
   if (const std::string obstacle = obstacle_in(*step); !obstacle.empty()) note_obstacle("it has " + obstacle);
   for (Plan& child : step->children) visit(child);
   shape.fingerprint += format_text("{} {}\n", duckdb::LogicalOperatorToString(step->type), step->children.size());
-  duckdb::LogicalOperatorVisitor::EnumerateExpressions(*step, [&](const duckdb::unique_ptr<duckdb::Expression>* found) {
-    visit_expression(**found);
-  });
+  duckdb::LogicalOperatorVisitor::EnumerateExpressions(
+      *step, [&](const duckdb::unique_ptr<duckdb::Expression>* found) { visit_expression(**found); });
   if (step->type == LOGICAL_GET) visit_scan(step->Cast<duckdb::LogicalGet>());
   if (step->type == LOGICAL_AGGREGATE_AND_GROUP_BY) visit_grouping(step);
   // A sample may differ each time, and listed rows come from outside the tables.
@@ -111,7 +111,8 @@ void PlanShape::visit(Plan& step) {
 void PlanShape::visit_expression(const duckdb::Expression& expression) {
   if (expression.HasSubquery() || !expression.IsConsistent()) {
     shape.is_determined = false;
-    return note_obstacle(expression.HasSubquery() ? "it has a subquery" : "it has a function such as now() or random()");
+    return note_obstacle(expression.HasSubquery() ? "it has a subquery"
+                                                  : "it has a function such as now() or random()");
   }
   shape.fingerprint += bytes_of(expression);
 }
@@ -127,9 +128,8 @@ void PlanShape::visit_scan(duckdb::LogicalGet& scan) {
     return note_obstacle("it reads from a function, and not from a table by its name");
   }
   const TableSource& read = plan->source();
-  const auto known = std::ranges::find_if(shape.sources, [&](const Source& source) {
-    return source.table->base() == read.snapshot;
-  });
+  const auto known =
+      std::ranges::find_if(shape.sources, [&](const Source& source) { return source.table->base() == read.snapshot; });
   const auto number = static_cast<size_t>(known - shape.sources.begin());
   if (known == shape.sources.end()) {
     shape.sources.push_back({.table = std::make_shared<Transaction>(workspace_.database().services(), read.log,
@@ -153,7 +153,8 @@ void PlanShape::visit_grouping(Plan& step) {
   numbers[step.get()] = groupings.size();
   groupings.push_back(&step);
   Grouping& grouping = shape.groupings.emplace_back(Grouping{.key_count = aggregate.groups.size()});
-  if (aggregate.grouping_sets.size() > 1 || !aggregate.grouping_functions.empty()) note_obstacle("it has GROUPING SETS");
+  if (aggregate.grouping_sets.size() > 1 || !aggregate.grouping_functions.empty())
+    note_obstacle("it has GROUPING SETS");
   for (const auto& key : aggregate.groups) {
     if (!kept_type(key->return_type)) note_obstacle("it groups by a value of type " + key->return_type.ToString());
   }
@@ -162,7 +163,8 @@ void PlanShape::visit_grouping(Plan& step) {
     if (const std::optional<Measure> measure = measure_of(call)) {
       grouping.measures.push_back(*measure);
     } else {
-      note_obstacle(format_text("it has the aggregate {}({}...)", call.function.name, call.IsDistinct() ? "DISTINCT " : ""));
+      note_obstacle(
+          format_text("it has the aggregate {}({}...)", call.function.name, call.IsDistinct() ? "DISTINCT " : ""));
     }
   }
 }

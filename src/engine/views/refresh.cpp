@@ -132,7 +132,8 @@ std::string Refreshed::in_words() const {
   return way == Way::kIncremental ? "incremental" : "up to date";
 }
 
-Refreshed refresh(QueryRunner& runner, const std::shared_ptr<Transaction>& view, const ViewQuery& query, RefreshMode mode) {
+Refreshed refresh(QueryRunner& runner, const std::shared_ptr<Transaction>& view, const ViewQuery& query,
+                  RefreshMode mode) {
   for (const Source& source : query.shape().sources) {
     if (source.table->log()->identity() == view->log()->identity())
       fail(ErrorKind::kInvalid, "It reads itself. Define it over other tables");

@@ -22,6 +22,7 @@ struct Refreshed {
 
 // Brings the view's transaction up to its sources, and leaves the commit to the caller. The session has the view's time
 // zone.
-Refreshed refresh(QueryRunner& runner, const std::shared_ptr<Transaction>& view, const ViewQuery& query, RefreshMode mode);
+Refreshed refresh(QueryRunner& runner, const std::shared_ptr<Transaction>& view, const ViewQuery& query,
+                  RefreshMode mode);
 
 }  // namespace lakelet::engine::views

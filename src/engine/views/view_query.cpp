@@ -55,7 +55,8 @@ std::vector<Term> terms_of(const duckdb::LogicalOperator& step, const PlanShape&
       terms.push_back(term);
       for (size_t i = 0; i < joined; ++i) terms.emplace_back(term).insert(terms[i].begin(), terms[i].end());
     }
-    if (joined > 0 && terms.size() > kMostTerms) fail(ErrorKind::kUnsupported, "too many of its joined tables have changed");
+    if (joined > 0 && terms.size() > kMostTerms)
+      fail(ErrorKind::kUnsupported, "too many of its joined tables have changed");
   }
   return terms;
 }
@@ -115,7 +116,8 @@ Plan input_of(Binder& binder, duckdb::LogicalAggregate& aggregate, const Groupin
     auto& call = aggregate.expressions[i]->Cast<duckdb::BoundAggregateExpression>();
     Expression value = duckdb::make_uniq<duckdb::BoundConstantExpression>(duckdb::Value::BOOLEAN(true));
     if (!call.children.empty()) value = std::move(call.children[0]);
-    if (grouping.measures[i].kind != Measure::Kind::kCount) value = cast(std::move(value), grouping.measures[i].argument);
+    if (grouping.measures[i].kind != Measure::Kind::kCount)
+      value = cast(std::move(value), grouping.measures[i].argument);
     if (call.filter) {
       auto none = duckdb::make_uniq<duckdb::BoundConstantExpression>(duckdb::Value(value->return_type));
       value = duckdb::make_uniq<duckdb::BoundCaseExpression>(std::move(call.filter), std::move(value), std::move(none));
@@ -180,14 +182,16 @@ class PartPlan {
     factors.push_back(std::move(left));
     factors.push_back(std::move(right));
     duckdb::ErrorData error;
-    Expression result = duckdb::FunctionBinder(binder_).BindScalarFunction(DEFAULT_SCHEMA, "*", std::move(factors), error);
+    Expression result =
+        duckdb::FunctionBinder(binder_).BindScalarFunction(DEFAULT_SCHEMA, "*", std::move(factors), error);
     if (!result) error.Throw();
     return result;
   }
 
   Expression substitute(Plan& step, bool is_changed) {
     if (!is_changed && step->type == LOGICAL_GET) return nullptr;
-    const Relation& rows = is_changed ? changes_of(*step, shape_, inputs_) : inputs_.groups.at(shape_.numbers.at(step.get()));
+    const Relation& rows =
+        is_changed ? changes_of(*step, shape_, inputs_) : inputs_.groups.at(shape_.numbers.at(step.get()));
     Columns wanted;
     duckdb::idx_t table_index = 0;
     if (step->type == LOGICAL_GET) {
@@ -206,8 +210,10 @@ class PartPlan {
       }
     }
     ast::Expressions selected;
-    for (const auto& [position, type] : wanted) selected.push_back(ast::cast(ast::column(format_text("c{}", position)), type));
-    selected.push_back(is_changed ? ast::cast(ast::column(kWeight), LogicalType::BIGINT) : ast::constant(duckdb::Value(0)));
+    for (const auto& [position, type] : wanted)
+      selected.push_back(ast::cast(ast::column(format_text("c{}", position)), type));
+    selected.push_back(is_changed ? ast::cast(ast::column(kWeight), LogicalType::BIGINT)
+                                  : ast::constant(duckdb::Value(0)));
     const ast::Query query = ast::select(std::move(selected), rows(binder_));
     Plan bound = Binder::CreateBinder(binder_.context, &binder_)->Bind(*query).plan;
     Expressions columns = first_columns(*bound, wanted.size() + (is_changed || wanted.empty() ? 1 : 0));
@@ -244,13 +250,15 @@ duckdb::BoundStatement with_inlined_ctes(Binder& binder, duckdb::BoundStatement 
 ViewQuery::ViewQuery(QueryRunner& runner, const TableName& view, const Definition& definition)
     : runner_(runner),
       query_(runner.parse_query(dialect::respell_view(definition.query)).release()),
-      catalog_(definition.catalog.empty() ? runner.workspace().database().duckdb_name(view.catalog) : definition.catalog),
+      catalog_(definition.catalog.empty() ? runner.workspace().database().duckdb_name(view.catalog)
+                                          : definition.catalog),
       space_(definition.space) {
   if (!query_->named_param_map.empty()) fail(ErrorKind::kInvalid, "It cannot have parameters. Write their values out");
   runner.with_binder([&](Binder& binder) {
     duckdb::BoundStatement query = bind(binder);
     shape_ = PlanShape(runner.workspace(), query.plan).shape;
-    const bool has_ctes = shape_.fingerprint.find(duckdb::LogicalOperatorToString(LOGICAL_MATERIALIZED_CTE)) != std::string::npos;
+    const bool has_ctes =
+        shape_.fingerprint.find(duckdb::LogicalOperatorToString(LOGICAL_MATERIALIZED_CTE)) != std::string::npos;
     if (has_ctes && shape_.is_determined) {
       query = with_inlined_ctes(binder, std::move(query));
       shape_ = PlanShape(runner.workspace(), query.plan).shape;

@@ -21,8 +21,8 @@ struct Measure {
   duckdb::LogicalType argument{};
 };
 
-// A GROUP BY. Its input has the columns c0, c1 and so on: the keys, and then each measure's argument. So has its output,
-// with the measures' values.
+// A GROUP BY. Its input has the columns c0, c1 and so on: the keys, and then each measure's argument. So has its
+// output, with the measures' values.
 struct Grouping {
   size_t key_count = 0;
   std::vector<Measure> measures{};

@@ -44,7 +44,8 @@ RowCounts ViewRows::replace(const Relation& rows) {
     if (!position) continue;
     const duckdb::LogicalType stored = to_duckdb(wanted.schema.fields[*position].type);
     const duckdb::LogicalType given = to_duckdb(field.type);
-    if (!stored.IsNumeric() || !given.IsNumeric() || duckdb::LogicalType::ForceMaxLogicalType(stored, given) == stored) continue;
+    if (!stored.IsNumeric() || !given.IsNumeric() || duckdb::LogicalType::ForceMaxLogicalType(stored, given) == stored)
+      continue;
     alter::widen_field(wanted, {field.name}, field.type);
     is_widened = true;
   }
@@ -67,26 +68,31 @@ ViewRows::Edits ViewRows::plan(const Relation& changes) const {
   };
   const Relation stored = [&](duckdb::Binder& /*binder*/) {
     ast::Expressions selected = ast::list(ast::named(ast::column(kStored, kAddressColumn.name), "address"));
-    for (size_t i = 0; i < columns.size(); ++i) selected.push_back(ast::named(ast::column(kStored, field_of(i).name), columns[i]));
+    for (size_t i = 0; i < columns.size(); ++i)
+      selected.push_back(ast::named(ast::column(kStored, field_of(i).name), columns[i]));
     Workspace& workspace = runner_.workspace();
-    return ast::subquery(ast::select(std::move(selected), scan_of(workspace, workspace.source_of(view_), kStored)), kStored);
+    return ast::subquery(ast::select(std::move(selected), scan_of(workspace, workspace.source_of(view_), kStored)),
+                         kStored);
   };
 
   const Relation net = HeldRows(runner_, net_rows(columns, as_stored)).relation();
   const HeldRows leaving(runner_, query("SELECT *, row_number() OVER () AS id FROM net WHERE w < 0", {{"net", net}}));
   const Relations inputs{{"net", net}, {"leaving", leaving.relation()}, {kStored, stored}};
-  const std::string matches = format_text(
-      "SELECT address FROM stored JOIN leaving ON {} QUALIFY row_number() OVER (PARTITION BY id) <= -w",
-      same_values(columns, kStored, "leaving"));
+  const std::string matches =
+      format_text("SELECT address FROM stored JOIN leaving ON {} QUALIFY row_number() OVER (PARTITION BY id) <= -w",
+                  same_values(columns, kStored, "leaving"));
   Edits edits{.deleted = HeldRows(runner_, query(leaving.count() > 0 ? matches : "SELECT 0 LIMIT 0", inputs)),
-              .inserted = HeldRows(runner_, query(format_text("SELECT {} FROM (SELECT *, unnest(range(w)) FROM net WHERE w > 0)",
-                                                              join(columns, ", ")),
-                                                  inputs))};
+              .inserted = HeldRows(runner_,
+                                   query(format_text("SELECT {} FROM (SELECT *, unnest(range(w)) FROM net WHERE w > 0)",
+                                                     join(columns, ", ")),
+                                         inputs))};
   const auto lacks_rows = [&] {
-    const std::string text = format_text("FROM (SELECT -sum(w) AS wanted FROM leaving) WHERE wanted <> {}", edits.deleted.count());
+    const std::string text =
+        format_text("FROM (SELECT -sum(w) AS wanted FROM leaving) WHERE wanted <> {}", edits.deleted.count());
     return HeldRows(runner_, query(text, inputs)).count() > 0;
   };
-  if (leaving.count() > 0 && lacks_rows()) fail(ErrorKind::kNotFound, "its table lacks rows that the last refresh left in it");
+  if (leaving.count() > 0 && lacks_rows())
+    fail(ErrorKind::kNotFound, "its table lacks rows that the last refresh left in it");
   return edits;
 }
 
@@ -98,9 +104,10 @@ RowCounts ViewRows::apply(const Edits& edits) {
       Workspace& workspace = runner_.workspace();
       ast::Table gone = ast::subquery(ast::select(ast::list(ast::star()), edits.deleted.relation()(binder)), kGone);
       ChangeQuery change{.target = kStored};
-      change.from = ast::join(duckdb::JoinType::SEMI, scan_of(workspace, workspace.source_of(view_), kStored), std::move(gone),
-                              ast::compare(duckdb::ExpressionType::COMPARE_EQUAL, ast::column(kStored, kAddressColumn.name),
-                                           ast::column(kGone, "address")));
+      change.from =
+          ast::join(duckdb::JoinType::SEMI, scan_of(workspace, workspace.source_of(view_), kStored), std::move(gone),
+                    ast::compare(duckdb::ExpressionType::COMPARE_EQUAL, ast::column(kStored, kAddressColumn.name),
+                                 ast::column(kGone, "address")));
       change.branches.push_back({.action = RowAction::kDelete});
       return change;
     }));

@@ -48,7 +48,9 @@ class JsonEncoder final : public ResultEncoder {
 
 }  // namespace
 
-std::unique_ptr<ResultEncoder> json_encoder(Result result, size_t most_rows) { return std::make_unique<JsonEncoder>(std::move(result), most_rows); }
+std::unique_ptr<ResultEncoder> json_encoder(Result result, size_t most_rows) {
+  return std::make_unique<JsonEncoder>(std::move(result), most_rows);
+}
 
 std::string effect_json(const Effect& effect) {
   return print({{"action", effect.action},

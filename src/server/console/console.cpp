@@ -56,7 +56,11 @@ struct Asset {
   std::span<const unsigned char> content;
 };
 
-constexpr Asset kAssets[] = {{"index.html", kIndexHtml}, {"console.css", kConsoleCss}, {"icon.svg", kIconSvg}, {"main.js", kMainJs}, {"api.js", kApiJs}, {"dom.js", kDomJs}, {"format.js", kFormatJs}, {"grid.js", kGridJs}, {"charts.js", kChartsJs}, {"tree.js", kTreeJs}, {"table.js", kTableJs}, {"editor.js", kEditorJs}, {"access.js", kAccessJs}, {"audit.js", kAuditJs}};
+constexpr Asset kAssets[] = {{"index.html", kIndexHtml}, {"console.css", kConsoleCss}, {"icon.svg", kIconSvg},
+                             {"main.js", kMainJs},       {"api.js", kApiJs},           {"dom.js", kDomJs},
+                             {"format.js", kFormatJs},   {"grid.js", kGridJs},         {"charts.js", kChartsJs},
+                             {"tree.js", kTreeJs},       {"table.js", kTableJs},       {"editor.js", kEditorJs},
+                             {"access.js", kAccessJs},   {"audit.js", kAuditJs}};
 
 // Even if a table's text came to be taken for markup, it could run nothing and reach nowhere.
 constexpr const char* kPolicy =

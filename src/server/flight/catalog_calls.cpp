@@ -42,7 +42,8 @@ std::string like(std::string_view column, int parameter) {
 
 CatalogCalls::CatalogCalls(Service& service) : service_(service) {
   using Options = sql::SqlInfoOptions;
-  const auto time_limit = static_cast<int32_t>(std::min<int64_t>(service.settings().queries.longest_time.count(), INT32_MAX));
+  const auto time_limit =
+      static_cast<int32_t>(std::min<int64_t>(service.settings().queries.longest_time.count(), INT32_MAX));
   const std::pair<int32_t, sql::SqlInfoResult> facts[] = {
       {Options::FLIGHT_SQL_SERVER_NAME, std::string("Lakelet")},
       {Options::FLIGHT_SQL_SERVER_VERSION, std::string(version())},
@@ -60,7 +61,8 @@ CatalogCalls::CatalogCalls(Service& service) : service_(service) {
       {Options::SQL_DDL_TABLE, true},
       {Options::SQL_IDENTIFIER_CASE, int32_t{Options::SQL_CASE_SENSITIVITY_CASE_INSENSITIVE}},
       {Options::SQL_QUOTED_IDENTIFIER_CASE, int32_t{Options::SQL_CASE_SENSITIVITY_CASE_INSENSITIVE}},
-      {Options::SQL_IDENTIFIER_QUOTE_CHAR, std::string(service.settings().lake.dialect == SqlDialect::kSpark ? "`" : "\"")},
+      {Options::SQL_IDENTIFIER_QUOTE_CHAR,
+       std::string(service.settings().lake.dialect == SqlDialect::kSpark ? "`" : "\"")},
       {Options::SQL_SEARCH_STRING_ESCAPE, std::string("\\")},
       {Options::SQL_EXTRA_NAME_CHARACTERS, std::string()},
       {Options::SQL_SCHEMA_TERM, std::string("namespace")},
@@ -82,7 +84,8 @@ CatalogCalls::Info CatalogCalls::info_of(const arrow::Schema& schema, const Desc
   return std::make_unique<arrow::flight::FlightInfo>(std::move(info));
 }
 
-CatalogCalls::Stream CatalogCalls::stream_of(const std::shared_ptr<arrow::Schema>& schema, arrow::RecordBatchVector batches) {
+CatalogCalls::Stream CatalogCalls::stream_of(const std::shared_ptr<arrow::Schema>& schema,
+                                             arrow::RecordBatchVector batches) {
   ARROW_ASSIGN_OR_RAISE(const auto reader, arrow::RecordBatchReader::Make(std::move(batches), schema));
   return std::make_unique<arrow::flight::RecordBatchStream>(reader);
 }
@@ -113,15 +116,17 @@ CatalogCalls::Stream CatalogCalls::answer(const Call& call, const std::shared_pt
 }
 
 CatalogCalls::Stream CatalogCalls::DoGetCatalogs(const Call& call) {
-  return answer(call, Schemas::GetCatalogsSchema(), "SELECT $1 AS catalog_name", {service_.settings().lake.catalog_name});
+  return answer(call, Schemas::GetCatalogsSchema(), "SELECT $1 AS catalog_name",
+                {service_.settings().lake.catalog_name});
 }
 
 CatalogCalls::Stream CatalogCalls::DoGetDbSchemas(const Call& call, const sql::GetDbSchemas& command) {
-  return answer(call, Schemas::GetDbSchemasSchema(),
-                format_text("SELECT catalog_name, schema_name AS db_schema_name FROM information_schema.schemata "
-                            "WHERE {} AND {} ORDER BY 2",
-                            in_catalog("catalog_name"), like("schema_name", 3)),
-                {service_.settings().lake.catalog_name, or_null(command.catalog), or_null(command.db_schema_filter_pattern)});
+  return answer(
+      call, Schemas::GetDbSchemasSchema(),
+      format_text("SELECT catalog_name, schema_name AS db_schema_name FROM information_schema.schemata "
+                  "WHERE {} AND {} ORDER BY 2",
+                  in_catalog("catalog_name"), like("schema_name", 3)),
+      {service_.settings().lake.catalog_name, or_null(command.catalog), or_null(command.db_schema_filter_pattern)});
 }
 
 CatalogCalls::Info CatalogCalls::GetFlightInfoTables(const Call& /*call*/, const sql::GetTables& command,
@@ -140,7 +145,8 @@ std::shared_ptr<arrow::Array> CatalogCalls::schemas_of(const Call& call, const a
     };
     std::shared_ptr<arrow::Schema> schema = arrow::schema(arrow::FieldVector{});
     try {
-      Result described = service_.access().describe(session, format_text("SELECT * FROM {}.{}.{}", name(0), name(1), name(2)));
+      Result described =
+          service_.access().describe(session, format_text("SELECT * FROM {}.{}.{}", name(0), name(1), name(2)));
       schema = schema_of(described);
       for (int i = 0; i < schema->num_fields(); ++i) {
         const auto facts = sql::ColumnMetadata::Builder().TypeName(described.columns().at(i).type).Build();
@@ -155,15 +161,17 @@ std::shared_ptr<arrow::Array> CatalogCalls::schemas_of(const Call& call, const a
 }
 
 CatalogCalls::Stream CatalogCalls::DoGetTables(const Call& call, const sql::GetTables& command) try {
-  const auto wants = [&](const char* type) { return command.table_types.empty() || std::ranges::count(command.table_types, type) > 0; };
-  arrow::RecordBatchVector tables = ask(
-      call, Schemas::GetTablesSchema(),
-      format_text("SELECT table_catalog AS catalog_name, table_schema AS db_schema_name, table_name, "
-                  "if(table_type = 'VIEW', 'VIEW', 'TABLE') AS table_type FROM information_schema.tables t "
-                  "WHERE {} AND {} AND {} AND if(t.table_type = 'VIEW', $5, $6) ORDER BY 2, 3",
-                  in_catalog("table_catalog"), like("table_schema", 3), like("table_name", 4)),
-      {service_.settings().lake.catalog_name, or_null(command.catalog), or_null(command.db_schema_filter_pattern),
-       or_null(command.table_name_filter_pattern), wants("VIEW"), wants("TABLE") || wants("BASE TABLE")});
+  const auto wants = [&](const char* type) {
+    return command.table_types.empty() || std::ranges::count(command.table_types, type) > 0;
+  };
+  arrow::RecordBatchVector tables =
+      ask(call, Schemas::GetTablesSchema(),
+          format_text("SELECT table_catalog AS catalog_name, table_schema AS db_schema_name, table_name, "
+                      "if(table_type = 'VIEW', 'VIEW', 'TABLE') AS table_type FROM information_schema.tables t "
+                      "WHERE {} AND {} AND {} AND if(t.table_type = 'VIEW', $5, $6) ORDER BY 2, 3",
+                      in_catalog("table_catalog"), like("table_schema", 3), like("table_name", 4)),
+          {service_.settings().lake.catalog_name, or_null(command.catalog), or_null(command.db_schema_filter_pattern),
+           or_null(command.table_name_filter_pattern), wants("VIEW"), wants("TABLE") || wants("BASE TABLE")});
   if (!command.include_schema) return stream_of(Schemas::GetTablesSchema(), std::move(tables));
   const std::shared_ptr<arrow::Schema>& schema = Schemas::GetTablesSchemaWithIncludedSchema();
   for (std::shared_ptr<arrow::RecordBatch>& batch : tables)
@@ -179,13 +187,14 @@ CatalogCalls::Stream CatalogCalls::DoGetTableTypes(const Call& call) {
 
 CatalogCalls::Stream CatalogCalls::DoGetPrimaryKeys(const Call& call, const sql::GetPrimaryKeys& command) {
   const sql::TableRef& table = command.table_ref;
-  return answer(call, Schemas::GetPrimaryKeysSchema(),
-                format_text("SELECT table_catalog AS catalog_name, table_schema AS db_schema_name, table_name, column_name, "
-                            "constraint_name AS key_name, CAST(ordinal_position AS INT) AS key_sequence "
-                            "FROM information_schema.key_column_usage "
-                            "WHERE {} AND coalesce($3::VARCHAR, '') IN ('', table_schema) AND table_name = $4 ORDER BY 2, 6",
-                            in_catalog("table_catalog")),
-                {service_.settings().lake.catalog_name, or_null(table.catalog), or_null(table.db_schema), table.table});
+  return answer(
+      call, Schemas::GetPrimaryKeysSchema(),
+      format_text("SELECT table_catalog AS catalog_name, table_schema AS db_schema_name, table_name, column_name, "
+                  "constraint_name AS key_name, CAST(ordinal_position AS INT) AS key_sequence "
+                  "FROM information_schema.key_column_usage "
+                  "WHERE {} AND coalesce($3::VARCHAR, '') IN ('', table_schema) AND table_name = $4 ORDER BY 2, 6",
+                  in_catalog("table_catalog")),
+      {service_.settings().lake.catalog_name, or_null(table.catalog), or_null(table.db_schema), table.table});
 }
 
 CatalogCalls::Stream CatalogCalls::DoGetXdbcTypeInfo(const Call& call, const sql::GetXdbcTypeInfo& command) {

@@ -19,28 +19,35 @@ class CatalogCalls : public arrow::flight::sql::FlightSqlServerBase {
   Info GetFlightInfoCatalogs(const Call& /*call*/, const Descriptor& request) override {
     return info_of(*Schemas::GetCatalogsSchema(), request, request.cmd);
   }
-  Info GetFlightInfoSchemas(const Call& /*call*/, const arrow::flight::sql::GetDbSchemas& /*command*/, const Descriptor& request) override {
+  Info GetFlightInfoSchemas(const Call& /*call*/, const arrow::flight::sql::GetDbSchemas& /*command*/,
+                            const Descriptor& request) override {
     return info_of(*Schemas::GetDbSchemasSchema(), request, request.cmd);
   }
   Info GetFlightInfoTableTypes(const Call& /*call*/, const Descriptor& request) override {
     return info_of(*Schemas::GetTableTypesSchema(), request, request.cmd);
   }
-  Info GetFlightInfoPrimaryKeys(const Call& /*call*/, const arrow::flight::sql::GetPrimaryKeys& /*command*/, const Descriptor& request) override {
+  Info GetFlightInfoPrimaryKeys(const Call& /*call*/, const arrow::flight::sql::GetPrimaryKeys& /*command*/,
+                                const Descriptor& request) override {
     return info_of(*Schemas::GetPrimaryKeysSchema(), request, request.cmd);
   }
-  Info GetFlightInfoXdbcTypeInfo(const Call& /*call*/, const arrow::flight::sql::GetXdbcTypeInfo& /*command*/, const Descriptor& request) override {
+  Info GetFlightInfoXdbcTypeInfo(const Call& /*call*/, const arrow::flight::sql::GetXdbcTypeInfo& /*command*/,
+                                 const Descriptor& request) override {
     return info_of(*Schemas::GetXdbcTypeInfoSchema(), request, request.cmd);
   }
-  Info GetFlightInfoExportedKeys(const Call& /*call*/, const arrow::flight::sql::GetExportedKeys& /*command*/, const Descriptor& request) override {
+  Info GetFlightInfoExportedKeys(const Call& /*call*/, const arrow::flight::sql::GetExportedKeys& /*command*/,
+                                 const Descriptor& request) override {
     return info_of(*Schemas::GetExportedKeysSchema(), request, request.cmd);
   }
-  Info GetFlightInfoImportedKeys(const Call& /*call*/, const arrow::flight::sql::GetImportedKeys& /*command*/, const Descriptor& request) override {
+  Info GetFlightInfoImportedKeys(const Call& /*call*/, const arrow::flight::sql::GetImportedKeys& /*command*/,
+                                 const Descriptor& request) override {
     return info_of(*Schemas::GetImportedKeysSchema(), request, request.cmd);
   }
-  Info GetFlightInfoCrossReference(const Call& /*call*/, const arrow::flight::sql::GetCrossReference& /*command*/, const Descriptor& request) override {
+  Info GetFlightInfoCrossReference(const Call& /*call*/, const arrow::flight::sql::GetCrossReference& /*command*/,
+                                   const Descriptor& request) override {
     return info_of(*Schemas::GetCrossReferenceSchema(), request, request.cmd);
   }
-  Info GetFlightInfoTables(const Call& call, const arrow::flight::sql::GetTables& command, const Descriptor& request) override;
+  Info GetFlightInfoTables(const Call& call, const arrow::flight::sql::GetTables& command,
+                           const Descriptor& request) override;
 
   Stream DoGetCatalogs(const Call& call) override;
   Stream DoGetDbSchemas(const Call& call, const arrow::flight::sql::GetDbSchemas& command) override;

@@ -1,5 +1,7 @@
 #include "server/flight/flight_server.h"
 
+#include <arrow/type.h>
+
 #include "engine/parameter_types.h"
 #include "server/arrow_errors.h"
 #include "server/flight/catalog_calls.h"
@@ -62,14 +64,16 @@ class FlightServer::Endpoint final : public flight::CatalogCalls {
         runs_("result", service.settings().queries.longest_time, [](Run& run) { return run.abandon(); }),
         prepared_("prepared statement", kPreparedLifetime, [](Prepared&) { return true; }) {}
 
-  Info GetFlightInfoStatement(const Call& call, const sql::StatementQuery& command, const Descriptor& request) override {
+  Info GetFlightInfoStatement(const Call& call, const sql::StatementQuery& command,
+                              const Descriptor& request) override {
     return answer<Info>(call, [&] { return start(call, request, bind(command.query, {})); });
   }
 
   Info GetFlightInfoPreparedStatement(const Call& call, const sql::PreparedStatementQuery& command,
                                       const Descriptor& request) override {
     return answer<Info>(call, [&] {
-      const std::shared_ptr<Prepared> prepared = prepared_.find(principal_of(call).name, command.prepared_statement_handle);
+      const std::shared_ptr<Prepared> prepared =
+          prepared_.find(principal_of(call).name, command.prepared_statement_handle);
       std::unique_lock lock(prepared->mutex);
       std::vector<BoundStatement> statements = bind(prepared->text, prepared->bound);
       const bool has_rows_of_many = prepared->bound.size() > 1 && prepared->columns->num_fields() > 0;
@@ -85,7 +89,8 @@ class FlightServer::Endpoint final : public flight::CatalogCalls {
       std::shared_ptr<Run> run = runs_.find(user, ticket.statement_handle);
       if (!run->claim()) fail(ErrorKind::kInvalid, "The result is being read already. Send the statement again.");
       const auto at_end = [this, user, handle = ticket.statement_handle] { runs_.take(user, handle); };
-      return std::make_unique<arrow::flight::RecordBatchStream>(std::make_shared<RunReader>(std::move(run), is_gone(call), at_end));
+      return std::make_unique<arrow::flight::RecordBatchStream>(
+          std::make_shared<RunReader>(std::move(run), is_gone(call), at_end));
     });
   }
 
@@ -95,7 +100,8 @@ class FlightServer::Endpoint final : public flight::CatalogCalls {
         call, [&] { return SchemaResult::Make(*describe(call, command.query).dataset_schema); });
   }
 
-  arrow::Result<std::unique_ptr<SchemaResult>> GetSchemaPreparedStatement(const Call& call, const sql::PreparedStatementQuery& command,
+  arrow::Result<std::unique_ptr<SchemaResult>> GetSchemaPreparedStatement(const Call& call,
+                                                                          const sql::PreparedStatementQuery& command,
                                                                           const Descriptor& /*request*/) override {
     return answer<arrow::Result<std::unique_ptr<SchemaResult>>>(call, [&] {
       return SchemaResult::Make(*prepared_.find(principal_of(call).name, command.prepared_statement_handle)->columns);
@@ -114,15 +120,18 @@ class FlightServer::Endpoint final : public flight::CatalogCalls {
     });
   }
 
-  arrow::Status ClosePreparedStatement(const Call& call, const sql::ActionClosePreparedStatementRequest& request) override {
+  arrow::Status ClosePreparedStatement(const Call& call,
+                                       const sql::ActionClosePreparedStatementRequest& request) override {
     prepared_.take(principal_of(call).name, request.prepared_statement_handle);
     return arrow::Status::OK();
   }
 
   arrow::Status DoPutPreparedStatementQuery(const Call& call, const sql::PreparedStatementQuery& command,
-                                            FlightMessageReader* reader, arrow::flight::FlightMetadataWriter* /*writer*/) override {
+                                            FlightMessageReader* reader,
+                                            arrow::flight::FlightMetadataWriter* /*writer*/) override {
     return answer<arrow::Status>(call, [&] {
-      const std::shared_ptr<Prepared> prepared = prepared_.find(principal_of(call).name, command.prepared_statement_handle);
+      const std::shared_ptr<Prepared> prepared =
+          prepared_.find(principal_of(call).name, command.prepared_statement_handle);
       flight::ParameterRows rows = flight::read_parameters(service(), call, *reader);
       const std::scoped_lock lock(prepared->mutex);
       prepared->bound = std::move(rows);
@@ -131,16 +140,20 @@ class FlightServer::Endpoint final : public flight::CatalogCalls {
   }
 
   arrow::Result<int64_t> DoPutCommandStatementUpdate(const Call& call, const sql::StatementUpdate& command) override {
-    return answer<arrow::Result<int64_t>>(call, [&] { return Run(service(), principal_of(call), bind(command.query, {})).update(is_gone(call)); });
+    return answer<arrow::Result<int64_t>>(
+        call, [&] { return Run(service(), principal_of(call), bind(command.query, {})).update(is_gone(call)); });
   }
 
   arrow::Result<int64_t> DoPutPreparedStatementUpdate(const Call& call, const sql::PreparedStatementUpdate& command,
                                                       FlightMessageReader* reader) override {
     return answer<arrow::Result<int64_t>>(call, [&] {
-      const std::shared_ptr<Prepared> prepared = prepared_.find(principal_of(call).name, command.prepared_statement_handle);
+      const std::shared_ptr<Prepared> prepared =
+          prepared_.find(principal_of(call).name, command.prepared_statement_handle);
       flight::ParameterRows rows = flight::read_parameters(service(), call, *reader);
       const bool has_no_rows = rows.empty() && checked(reader->GetSchema())->num_fields() > 0;
-      return has_no_rows ? 0 : Run(service(), principal_of(call), bind(prepared->text, std::move(rows))).update(is_gone(call));
+      return has_no_rows
+                 ? 0
+                 : Run(service(), principal_of(call), bind(prepared->text, std::move(rows))).update(is_gone(call));
     });
   }
 
@@ -162,8 +175,8 @@ class FlightServer::Endpoint final : public flight::CatalogCalls {
   }
 
   // A session holds nothing, but drivers close it.
-  arrow::Result<arrow::flight::CloseSessionResult> CloseSession(const Call& /*call*/,
-                                                                const arrow::flight::CloseSessionRequest& /*request*/) override {
+  arrow::Result<arrow::flight::CloseSessionResult> CloseSession(
+      const Call& /*call*/, const arrow::flight::CloseSessionRequest& /*request*/) override {
     return arrow::flight::CloseSessionResult(arrow::flight::CloseSessionStatus::kClosed);
   }
 
@@ -184,7 +197,8 @@ class FlightServer::Endpoint final : public flight::CatalogCalls {
     const std::vector<ScriptStatement> script = split_script(text, service().settings().lake.dialect);
     if (script.empty()) fail(ErrorKind::kInvalid, "There is no statement.");
     if (!rows.empty() && !rows[0].empty()) {
-      if (script.size() > 1) fail(ErrorKind::kInvalid, "Several statements cannot share parameters. Send them one by one.");
+      if (script.size() > 1)
+        fail(ErrorKind::kInvalid, "Several statements cannot share parameters. Send them one by one.");
       return flight::for_each_row(std::string(script[0].text), std::move(rows));
     }
     std::vector<BoundStatement> statements;
@@ -208,7 +222,8 @@ class FlightServer::Endpoint final : public flight::CatalogCalls {
     AccessControl& access = service().access();
     Session session = access.connect(principal_of(call));
     Query(service().queries(), session, is_gone(call)).run([&] {
-      const std::vector<std::string> types = engine::parameter_types(session, statement, access.count_parameters(session, statement));
+      const std::vector<std::string> types =
+          engine::parameter_types(session, statement, access.count_parameters(session, statement));
       described.parameter_schema = flight::parameter_schema(types);
       try {
         Result columns = access.describe(session, statement);

@@ -31,7 +31,8 @@ class Handles {
       own += !ends && entry.second.user == user ? 1 : 0;
       return ends;
     });
-    if (own >= kMostPerUser) throw Overloaded(format_text("A user may have {} open {}s. Close some.", +kMostPerUser, kind_));
+    if (own >= kMostPerUser)
+      throw Overloaded(format_text("A user may have {} open {}s. Close some.", +kMostPerUser, kind_));
     std::string handle = system_environment()->random_uuid();
     entries_[handle] = {user, std::move(kept), now};
     return handle;

@@ -51,10 +51,12 @@ Parameter parameter_of(const arrow::Scalar& value) {
   if (arrow::is_string(type.id()) || type.id() == Type::STRING_VIEW) return std::string(bytes());
   if (arrow::is_decimal(type.id())) {
     const auto& decimal = dynamic_cast<const arrow::DecimalType&>(type);
-    return TypedText{format_text("DECIMAL({},{})", std::min(decimal.precision(), 38), decimal.scale()), value.ToString()};
+    return TypedText{format_text("DECIMAL({},{})", std::min(decimal.precision(), 38), decimal.scale()),
+                     value.ToString()};
   }
   if (arrow::is_integer(type.id()))
-    return type.id() == Type::UINT64 ? Parameter(TypedText{"UBIGINT", value.ToString()}) : int64_t{std::stoll(value.ToString())};
+    return type.id() == Type::UINT64 ? Parameter(TypedText{"UBIGINT", value.ToString()})
+                                     : int64_t{std::stoll(value.ToString())};
   switch (type.id()) {
     case Type::BOOL:
       return dynamic_cast<const arrow::BooleanScalar&>(value).value;
@@ -75,7 +77,8 @@ Parameter parameter_of(const arrow::Scalar& value) {
       return TypedText{"TIME", value.ToString()};
     case Type::TIMESTAMP: {
       const auto& time = dynamic_cast<const arrow::TimestampType&>(type);
-      const std::string text = arrow::TimestampScalar(dynamic_cast<const arrow::TimestampScalar&>(value).value, time.unit()).ToString();
+      const std::string text =
+          arrow::TimestampScalar(dynamic_cast<const arrow::TimestampScalar&>(value).value, time.unit()).ToString();
       if (!time.timezone().empty()) return TypedText{"TIMESTAMPTZ", text + "+00"};
       return TypedText{time.unit() == arrow::TimeUnit::NANO ? "TIMESTAMP_NS" : "TIMESTAMP", text};
     }
@@ -108,7 +111,8 @@ std::optional<size_t> plain_insert_length(const std::string& statement, size_t c
 
 std::shared_ptr<arrow::Schema> parameter_schema(const std::vector<std::string>& types) {
   arrow::FieldVector fields;
-  for (const std::string& type : types) fields.push_back(arrow::field(format_text("${}", fields.size() + 1), arrow_type_of(type)));
+  for (const std::string& type : types)
+    fields.push_back(arrow::field(format_text("${}", fields.size() + 1), arrow_type_of(type)));
   return arrow::schema(std::move(fields));
 }
 

@@ -3,6 +3,7 @@
 #include <arrow/c/abi.h>
 #include <arrow/c/bridge.h>
 #include <arrow/record_batch.h>
+#include <arrow/type.h>
 #include <arrow/util/byte_size.h>
 
 #include "engine/dialect/lexer.h"
@@ -29,9 +30,7 @@ std::shared_ptr<arrow::Schema> schema_of(Result& result) {
 }
 
 Run::Run(Service& service, const Principal& principal, std::vector<BoundStatement> statements)
-    : service_(service),
-      statements_(std::move(statements)),
-      session_(service.access().connect(principal)) {}
+    : service_(service), statements_(std::move(statements)), session_(service.access().connect(principal)) {}
 
 void Run::work(const IsGone& is_gone, const std::function<void()>& step) {
   if (is_cancelled_) fail(ErrorKind::kCancelled, "The statement was cancelled.");
@@ -70,10 +69,12 @@ int64_t Run::execute_all() {
     for (TextBatch unused; result_ && result_->next(TextStyle::kPlain, unused);) {
     }
     query_->run([&] { result_.emplace(session_.execute(statement.text, statement.values)); });
-    if (const auto& effect = result_->effect()) changed += effect->rows_inserted + effect->rows_updated + effect->rows_deleted;
+    if (const auto& effect = result_->effect())
+      changed += effect->rows_inserted + effect->rows_updated + effect->rows_deleted;
   }
   if (session_.in_transaction())
-    fail(ErrorKind::kInvalid, "The transaction was rolled back, since it ends with its call. Send it whole, with its COMMIT.");
+    fail(ErrorKind::kInvalid,
+         "The transaction was rolled back, since it ends with its call. Send it whole, with its COMMIT.");
   return changed;
 }
 

@@ -19,7 +19,8 @@ using IsGone = std::function<bool()>;
 std::shared_ptr<arrow::Schema> schema_of(Result& result);
 
 // A client's statements, from the call that names them to the one that takes their last row. A query starts when its
-// rows are asked for, so that it can be cancelled. Anything else runs at once, since its rows may never be. Thread-safe.
+// rows are asked for, so that it can be cancelled. Anything else runs at once, since its rows may never be.
+// Thread-safe.
 class Run {
  public:
   Run(Service& service, const Principal& principal, std::vector<BoundStatement> statements);

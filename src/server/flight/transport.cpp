@@ -26,7 +26,8 @@ constexpr Metric kCalls{"lakelet_flight_calls_total", "Flight SQL calls that wer
 std::string_view name_of(arrow::flight::FlightMethod method) {
   using enum arrow::flight::FlightMethod;
   constexpr std::pair<arrow::flight::FlightMethod, std::string_view> kNames[] = {
-      {Handshake, "Handshake"}, {GetFlightInfo, "GetFlightInfo"}, {GetSchema, "GetSchema"}, {DoGet, "DoGet"},
+      {Handshake, "Handshake"}, {GetFlightInfo, "GetFlightInfo"},
+      {GetSchema, "GetSchema"}, {DoGet, "DoGet"},
       {DoPut, "DoPut"},         {DoAction, "DoAction"}};
   for (const auto& [known, name] : kNames) {
     if (known == method) return name;
@@ -46,12 +47,13 @@ class Caller final : public arrow::flight::ServerMiddleware {
   void CallCompleted(const arrow::Status& status) override {
     const std::string outcome = status.CodeAsString();
     service_.metrics().count(kCalls, format_text(R"(method="{}",status="{}")", method_, outcome));
-    service_.log().write(LogLevel::kInfo, "flight_call",
-                         {{"method", method_},
-                          {"status", outcome},
-                          {"milliseconds", std::chrono::round<std::chrono::milliseconds>(Clock::now() - start_).count()},
-                          {"client", principal.client},
-                          {"user", principal.name}});
+    service_.log().write(
+        LogLevel::kInfo, "flight_call",
+        {{"method", method_},
+         {"status", outcome},
+         {"milliseconds", std::chrono::round<std::chrono::milliseconds>(Clock::now() - start_).count()},
+         {"client", principal.client},
+         {"user", principal.name}});
   }
 
   Principal principal;
@@ -73,7 +75,8 @@ class Authentication final : public arrow::flight::ServerMiddlewareFactory {
     const auto found = call.incoming_headers().find("authorization");
     const std::string_view header = found != call.incoming_headers().end() ? found->second : "";
     const std::string scheme = to_lower(header.substr(0, header.find(' ')));
-    std::string token(scheme == "bearer" || scheme == "basic" ? header.substr(std::min(scheme.size() + 1, header.size())) : "");
+    std::string token(
+        scheme == "bearer" || scheme == "basic" ? header.substr(std::min(scheme.size() + 1, header.size())) : "");
     std::optional<std::string> user;
     if (scheme == "basic") {
       token = arrow::util::base64_decode(token);
@@ -83,7 +86,8 @@ class Authentication final : public arrow::flight::ServerMiddlewareFactory {
     Principal principal = service_.access().authenticate(token, "flight " + call.peer());
     if (user && !equals_ignoring_case(*user, principal.name)) {
       const std::string refusal = "The password is not a token of that user";
-      service_.access().record(principal, {.action = "authenticate", .outcome = AuditEvent::Outcome::kRefused, .detail = refusal});
+      service_.access().record(principal,
+                               {.action = "authenticate", .outcome = AuditEvent::Outcome::kRefused, .detail = refusal});
       throw Unauthenticated(refusal);
     }
     *middleware = std::make_shared<Caller>(service_, name_of(info.method), std::move(principal), user ? token : "");

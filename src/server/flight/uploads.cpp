@@ -81,7 +81,8 @@ WriteOptions options_of(const sql::StatementIngest& command) {
     } else if (name == "mode" && (value == "append" || value == "upsert")) {
       options.mode = value == "append" ? SaveMode::kAppend : SaveMode::kUpsert;
     } else {
-      fail(ErrorKind::kInvalid, "The option {} = '{}' is unknown. The options are format, key, and mode = 'upsert'.", name, value);
+      fail(ErrorKind::kInvalid, "The option {} = '{}' is unknown. The options are format, key, and mode = 'upsert'.",
+           name, value);
     }
   }
   return options;
@@ -116,7 +117,8 @@ ParameterRows read_parameters(Service& service, const ServerCallContext& call, F
     bytes += arrow::util::TotalBufferSize(batch) + batch.num_rows() * batch.num_columns();
     if (std::cmp_greater(bytes, service.settings().http.largest_body) ||
         std::cmp_greater(batch.num_rows(), kMostParameterRows - rows.size()))
-      throw HttpError(413, "The parameters are larger than the server allows. Send fewer at a time, or use bulk ingest.");
+      throw HttpError(413,
+                      "The parameters are larger than the server allows. Send fewer at a time, or use bulk ingest.");
     append_parameters(batch, rows);
   });
   if (rows.size() > 1) require_whole_upload(call);
@@ -146,9 +148,11 @@ int64_t ingest(Service& service, const ServerCallContext& call, const sql::State
     const bool is_there = exists(service, session, table);
     if (!is_there && wanted.if_not_exist != IfAbsent::kCreate)
       fail(ErrorKind::kNotFound, "Table {} does not exist. Ingest with a mode that creates it.", command.table);
-    if (!is_there || wanted.if_exists == IfPresent::kAppend) return static_cast<void>(session.write(table, rows, options));
+    if (!is_there || wanted.if_exists == IfPresent::kAppend)
+      return static_cast<void>(session.write(table, rows, options));
     if (wanted.if_exists != IfPresent::kReplace)
-      throw HttpError(409, format_text("Table {} already exists. Append to it, or replace it.", command.table), "AlreadyExistsException");
+      throw HttpError(409, format_text("Table {} already exists. Append to it, or replace it.", command.table),
+                      "AlreadyExistsException");
     session.register_arrow(kUploadName, rows);
     session.execute(replacement(table, options));
   });

@@ -122,6 +122,8 @@ class Server(Client):
         with self.process.stdout as lines:
             for line in lines:
                 self.output += line
+                if line.startswith("Flight SQL on "):
+                    self.flight_url = line.split()[-1]
                 if line.startswith("Listening on "):
                     self.url = line.split()[-1]
                     return

@@ -37,7 +37,9 @@ function field(label) {
  * @param {(row: Row) => unknown[]} cells
  */
 function listing(sql, columns, cells) {
-  return later(async () => grid({ columns, rows: (await records(sql)).map((row) => cells(row).map((cell) => cell ?? "")) }, "None."));
+  return later(async () =>
+    grid({ columns, rows: (await records(sql)).map((row) => cells(row).map((cell) => cell ?? "")) }, "None."),
+  );
 }
 
 /** @param {boolean} isAdmin */
@@ -78,7 +80,8 @@ export function accessPage(isAdmin) {
     kind.onchange = () => {
       object.disabled = kind.value === "lake";
     };
-    const statement = () => `GRANT ${privilege.value} ON ${objectOf(kind.value, object.value)} TO ${quoted(grantee.value)}`;
+    const statement = () =>
+      `GRANT ${privilege.value} ON ${objectOf(kind.value, object.value)} TO ${quoted(grantee.value)}`;
     return card(
       "Grants",
       form("Grant", statement, privilege, "on", kind, object, "to", grantee),
@@ -99,7 +102,11 @@ export function accessPage(isAdmin) {
           "Users",
           form("Create user", () => `CREATE USER ${quoted(user.value)}`, user),
           form("Add to role", () => `GRANT ${quoted(group.value)} TO ${quoted(member.value)}`, member, group),
-          listing("SHOW USERS", ["Name", "Roles", "Created"], (row) => [row.name, row.roles, row.created_at && asTime(row.created_at)]),
+          listing("SHOW USERS", ["Name", "Roles", "Created"], (row) => [
+            row.name,
+            row.roles,
+            row.created_at && asTime(row.created_at),
+          ]),
         ),
         card(
           "Roles",

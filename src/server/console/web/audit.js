@@ -32,7 +32,11 @@ async function events(user, outcome, words) {
 export function auditPage() {
   const user = el("input", { ariaLabel: "User", placeholder: "User" });
   const outcome = choice("Outcome", ["any outcome", ...Object.keys(TONES)]);
-  const words = el("input", { ariaLabel: "Text", placeholder: "Text in the statement, object or detail", className: "grow" });
+  const words = el("input", {
+    ariaLabel: "Text",
+    placeholder: "Text in the statement, object or detail",
+    className: "grow",
+  });
   const place = box("");
   /** @param {Event} [event] */
   function search(event) {

@@ -57,7 +57,8 @@ export function chart(points, kind, title, width) {
       svg("text", { x: MARGIN.left - 8, y: y(tick) + 4, "text-anchor": "end" }, label),
     );
   }
-  if (kind === "Line") image.append(svg("polyline", { points: points.map((p, i) => `${x(i)},${y(p.value)}`).join(" ") }));
+  if (kind === "Line")
+    image.append(svg("polyline", { points: points.map((p, i) => `${x(i)},${y(p.value)}`).join(" ") }));
   const labelEvery = Math.ceil(LABEL_WIDTH / band);
   const longestLabel = Math.floor((band * labelEvery) / 7);
   const barWidth = Math.min(band * 0.72, 72);

@@ -4,8 +4,9 @@
  * The one way in which anything gets into the page. A string becomes a text node, and never markup.
  * @template {keyof HTMLElementTagNameMap} Tag
  * @param {Tag} tag
- * @param {Partial<HTMLElementTagNameMap[Tag]>} [properties]
+ * @param {NoInfer<Partial<HTMLElementTagNameMap[Tag]>>} [properties]
  * @param {Child[]} children
+ * @returns {NoInfer<HTMLElementTagNameMap[Tag]>}
  */
 export function el(tag, properties = {}, ...children) {
   const element = Object.assign(document.createElement(tag), properties);

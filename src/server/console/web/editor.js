@@ -28,7 +28,9 @@ function describe(effect) {
     .filter(([, count]) => Number(count) > 0)
     .map(([verb, count]) => `${counted(count, "row")} ${verb}`);
   const version = effect.version && `version ${effect.version}`;
-  return [`${effect.action} ${effect.table}`, ...changes, effect.detail, version, ...effect.warnings].filter(Boolean).join(" · ");
+  return [`${effect.action} ${effect.table}`, ...changes, effect.detail, version, ...effect.warnings]
+    .filter(Boolean)
+    .join(" · ");
 }
 
 /**
@@ -38,7 +40,11 @@ function describe(effect) {
 function outcome(result, milliseconds) {
   const time = `${asCount(Math.round(milliseconds))} ms`;
   if (result.columns.length === 0) {
-    return el("p", { className: "done", role: "status" }, `${result.effect ? describe(result.effect) : "Done"} · ${time}`);
+    return el(
+      "p",
+      { className: "done", role: "status" },
+      `${result.effect ? describe(result.effect) : "Done"} · ${time}`,
+    );
   }
   if (result.columns.at(-1) === "explain_value") return el("pre", { className: "plan" }, String(result.rows[0].at(-1)));
   const place = box("");
@@ -52,7 +58,16 @@ function outcome(result, milliseconds) {
   views[0].click();
   const rows = `${result.truncated ? "The first " : ""}${counted(result.rows.length, "row")}`;
   const status = el("span", { className: "muted grow", role: "status" }, `${rows} · ${time}`);
-  return box("", box("toolbar", box("switch", ...views), status, button("Download CSV", () => download(result))), place);
+  return box(
+    "",
+    box(
+      "toolbar",
+      box("switch", ...views),
+      status,
+      button("Download CSV", () => download(result)),
+    ),
+    place,
+  );
 }
 
 export function editorPage() {

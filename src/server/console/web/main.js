@@ -39,7 +39,9 @@ function showSignIn(error) {
     el("label", { htmlFor: "token" }, "Token"),
     secret,
     el("button", { className: "primary" }, "Sign in"),
-    error ? problem(error) : el("p", { className: "muted" }, "The server printed the admin's token at its first start."),
+    error
+      ? problem(error)
+      : el("p", { className: "muted" }, "The server printed the admin's token at its first start."),
   );
   document.body.replaceChildren(form);
   secret.focus();

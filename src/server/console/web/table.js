@@ -40,7 +40,9 @@ function commitEntry(commit) {
     ["files_removed", "removed", ""],
   ]
     .filter(([column]) => Number(commit[column]) > 0)
-    .map(([column, verb, tone]) => badge(`${tone ? asCount(commit[column]) : counted(commit[column], "file")} ${verb}`, tone));
+    .map(([column, verb, tone]) =>
+      badge(`${tone ? asCount(commit[column]) : counted(commit[column], "file")} ${verb}`, tone),
+    );
   const about = [`version ${commit.version}`, commit.user_name, commit.engine].filter(Boolean).join(" · ");
   const parameters = Object.entries(commit.parameters ?? {})
     .filter(([, value]) => value && value !== "[]")
@@ -75,7 +77,11 @@ async function fileSizes(table) {
   const [first, last] = [Math.max(Math.min(...files.keys()) - 1, 0), Math.max(...files.keys()) + 1];
   const points = Array.from({ length: last - first + 1 }, (_, i) => {
     const [least, value] = [2 ** (first + i), files.get(first + i) ?? 0];
-    return { label: asBytes(least), value, tip: `${counted(value, "file")} of ${asBytes(least)} to ${asBytes(2 * least)}` };
+    return {
+      label: asBytes(least),
+      value,
+      tip: `${counted(value, "file")} of ${asBytes(least)} to ${asBytes(2 * least)}`,
+    };
   });
   return box("plot", chart(points, "Bars", "Data files by size", 560));
 }
@@ -126,29 +132,62 @@ async function summary(table) {
     ["Data files", asCount(detail.numFiles)],
     ["Partitioned by", partitions.join(", ") || "nothing"],
   ];
-  return el("dl", { className: "figures" }, ...figures.map(([name, value]) => box("", el("dt", {}, name), el("dd", {}, value))));
+  return el(
+    "dl",
+    { className: "figures" },
+    ...figures.map(([name, value]) => box("", el("dt", {}, name), el("dd", {}, value))),
+  );
 }
 
 /** @type {Record<string, (table: TableName) => HTMLElement[]>} */
 const TABS = {
   Overview: (table) => [
     later(() => summary(table)),
-    card("Health", later(async () => advice(await health(table)))),
+    card(
+      "Health",
+      later(async () => advice(await health(table))),
+    ),
     box(
       "columns",
-      card("Recent commits", later(() => timeline(table, RECENT_COMMITS))),
-      card("Data files by size", later(() => fileSizes(table))),
+      card(
+        "Recent commits",
+        later(() => timeline(table, RECENT_COMMITS)),
+      ),
+      card(
+        "Data files by size",
+        later(() => fileSizes(table)),
+      ),
     ),
   ],
-  Schema: (table) => [card("Schema", later(() => schema(table)))],
-  Preview: (table) => [card(`The first ${PREVIEW_ROWS} rows`, later(() => preview(table)))],
-  History: (table) => [card(`Commits, up to the last ${MOST_COMMITS}`, later(() => timeline(table, MOST_COMMITS)))],
+  Schema: (table) => [
+    card(
+      "Schema",
+      later(() => schema(table)),
+    ),
+  ],
+  Preview: (table) => [
+    card(
+      `The first ${PREVIEW_ROWS} rows`,
+      later(() => preview(table)),
+    ),
+  ],
+  History: (table) => [
+    card(
+      `Commits, up to the last ${MOST_COMMITS}`,
+      later(() => timeline(table, MOST_COMMITS)),
+    ),
+  ],
   Health: (table) => [
     card(
       "Health",
       later(async () => {
         const figures = await health(table);
-        const rows = figures.map((f) => [figureName(f), figureValue(f), f.detail ?? "", f.action ? badge("Due", "warn") : ""]);
+        const rows = figures.map((f) => [
+          figureName(f),
+          figureValue(f),
+          f.detail ?? "",
+          f.action ? badge("Due", "warn") : "",
+        ]);
         return box("", advice(figures), grid({ columns: ["Figure", "Value", "Meaning", ""], rows }));
       }),
     ),
@@ -168,6 +207,15 @@ export function tablePage(kind, table, wanted) {
     return el("a", { href, ariaCurrent: name === current ? "page" : null }, name);
   });
   const title = el("h1", {}, el("span", { className: "muted" }, `${table.space} / `), table.name);
-  const query = button("Query", () => openInEditor(`SELECT * FROM ${qualified(table)} LIMIT ${PREVIEW_ROWS}`), "primary");
-  return box("page", el("header", {}, title, query), el("nav", { className: "tabs" }, ...tabs), ...TABS[current](table));
+  const query = button(
+    "Query",
+    () => openInEditor(`SELECT * FROM ${qualified(table)} LIMIT ${PREVIEW_ROWS}`),
+    "primary",
+  );
+  return box(
+    "page",
+    el("header", {}, title, query),
+    el("nav", { className: "tabs" }, ...tabs),
+    ...TABS[current](table),
+  );
 }

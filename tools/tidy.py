@@ -12,12 +12,14 @@ from pathlib import Path
 
 from tools import packages
 from tools.build import build_folder, configure
-from tools.cache import cache_root
+from tools.cache import cache_root, cached_folder
+from tools.environments import conda_prefix
 from tools.layering import includes
-from tools.process import ROOT, cpu_count, say
-from tools.toolchain import clang_tool
+from tools.process import ROOT, cpu_count, run_quietly, say
+from tools.toolchain import clang_tool, toolchain
 
 _INCLUDE_ROOTS = ("src", "include", "tests/unit", "tests/tools")
+_PLUGIN_SOURCE = ROOT / "tools/tidy_scope.cpp"
 
 
 def check(files: Sequence[Path], jobs: int | None = None) -> bool:
@@ -32,13 +34,13 @@ def check(files: Sequence[Path], jobs: int | None = None) -> bool:
     pending = [unit for unit in units if not markers[unit].exists()]
     say(f"clang-tidy: {len(pending)} files to check, {len(units) - len(pending)} unchanged since they passed")
     with ThreadPoolExecutor(jobs or cpu_count()) as pool:
-        return all(list(pool.map(lambda unit: _check_unit(unit, markers[unit]), pending)))
+        return all(list(pool.map(lambda unit: passes(unit, markers[unit]), pending)))
 
 
-def _check_unit(unit: Path, marker: Path) -> bool:
+def passes(unit: Path, marker: Path) -> bool:
     language = "-xc++" if unit.suffix == ".cpp" else "-xc++-header"
     flags = [language, *_flags(unit)]
-    command = [str(clang_tool("clang-tidy")), "--quiet", str(unit), "--", *flags]
+    command = [str(clang_tool("clang-tidy")), "--quiet", f"--load={_plugin()}", str(unit), "--", *flags]
     result = subprocess.run(command, capture_output=True, text=True, check=False)
     if result.returncode != 0:
         print((result.stdout or result.stderr).replace(f"{ROOT}/", ""), end="", flush=True)
@@ -47,12 +49,26 @@ def _check_unit(unit: Path, marker: Path) -> bool:
     return True
 
 
+@functools.cache
+def _plugin() -> Path:
+    def fill(folder: Path) -> None:
+        linking = ["-shared", "-fPIC", "-fuse-ld=mold", f"-B{toolchain().prefix / 'bin'}"]
+        run_quietly([toolchain().compiler, *_plugin_flags(), *linking, _PLUGIN_SOURCE, "-o", folder / "scope.so"])
+
+    return cached_folder("tidy-plugin", [*packages.CLANG, _PLUGIN_SOURCE.read_text()], fill) / "scope.so"
+
+
+def _plugin_flags() -> list[str]:
+    headers = conda_prefix("clang-headers", packages.CLANG_HEADERS) / "include"
+    return [*toolchain().system_flags(), "-std=c++20", f"-isystem{headers}"]
+
+
 def _digest(unit: Path) -> str:
     """Independent of the clone's folder, so that every clone shares the results."""
     settings = [str(unit), *_flags(unit), *packages.CLANG, *packages.TOOLCHAIN]
     digest = hashlib.sha256("\n".join(settings).replace(f"{ROOT}/", "").encode())
     configurations = [folder / ".clang-tidy" for folder in unit.parents if folder.is_relative_to(ROOT)]
-    for file in [*filter(Path.exists, configurations), *sorted(_inputs(unit))]:
+    for file in [*filter(Path.exists, configurations), _PLUGIN_SOURCE, *sorted(_inputs(unit))]:
         digest.update(hashlib.sha256(file.read_bytes()).digest())
     return digest.hexdigest()
 
@@ -76,6 +92,8 @@ def _direct_includes(file: Path) -> frozenset[Path]:
 
 def _flags(unit: Path) -> list[str]:
     """The flags of the nearest compiled source."""
+    if unit == _PLUGIN_SOURCE:
+        return _plugin_flags()
     commands = _compile_commands()
     nearest = min(commands, key=lambda source: len(Path(os.path.relpath(source, unit.parent)).parts))
     words = shlex.split(commands[nearest])

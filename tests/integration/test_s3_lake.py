@@ -71,7 +71,8 @@ def test_plain_files(lakelet_s3, minio):
     assert lakelet_s3.value("SELECT list(range ORDER BY range) FROM t") == [0, 1, 2, 10, 11, 12, 13, 14, 100, 101]
     assert lakelet_s3.value(f"SELECT sum(range) FROM '{folder}/parts/**/*.parquet' WHERE p = 1") == 4
     for name in ["d.csv.gz", "d.json.zst"]:
-        assert lakelet_s3.value(f"COPY (FROM range(5)) TO '{folder}/{name}'; SELECT count(*) FROM '{folder}/{name}'") == 5
+        file = f"'{folder}/{name}'"
+        assert lakelet_s3.value(f"COPY (FROM range(5)) TO {file}; SELECT count(*) FROM {file}") == 5
     assert f"{folder}/none.parquet" in lakelet_s3.fails(f"FROM '{folder}/none.parquet'")
 
     lakelet_s3.fails(f"COPY (SELECT if(range < 299999, 1, error('late')) FROM range(300000)) TO '{folder}/c.csv'")

@@ -195,7 +195,7 @@ StatePtr Table::state_of(const Head& head) {
   }
   Head whole = head;
   if (!whole.json) {
-    std::optional<std::string> json = 
+    std::optional<std::string> json =
         read_metadata_file(unconfined(*services_.store), normalize_location(head.metadata_location));
     if (!json) {
       fail(

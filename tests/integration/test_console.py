@@ -88,10 +88,8 @@ def test_browsing_a_table(page, server, expect):
 def test_the_editor(page, server, expect):
     sign_in(page, server.token)
     follow(page, "SQL editor")
-    run(
-        page,
-        """CREATE TABLE t AS FROM (VALUES ('=1+1', -1.50), ('a,"b"', 2.00), (' @x', NULL), ('é', 4.25)) v("+name", n)""",
-    )
+    values = """('=1+1', -1.50), ('a,"b"', 2.00), (' @x', NULL), ('é', 4.25)"""
+    run(page, f'CREATE TABLE t AS FROM (VALUES {values}) v("+name", n)')
     expect(page.get_by_role("status")).to_contain_text("4 rows inserted")
     expect(page.get_by_role("navigation", name="Tables").get_by_role("link")).to_have_text(["t"])
 

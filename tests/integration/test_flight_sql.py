@@ -3,7 +3,7 @@
 import importlib
 import ssl
 import sys
-import threading
+from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, date, datetime
 from decimal import Decimal
 from pathlib import Path
@@ -130,7 +130,7 @@ def test_a_user_browses_and_reads_only_what_is_granted(server, connect, adbc):
     server.sql("""CREATE NAMESPACE sales; CREATE TABLE sales.secret (id INT);
         CREATE TABLE sales.orders (id INT PRIMARY KEY, region VARCHAR, card VARCHAR) USING iceberg;
         INSERT INTO sales.orders VALUES (1, 'eu', '4111'), (2, 'us', '4222')""")
-    [(_, token)] = rows(connect(server), "CREATE USER ann")
+    [(token,)] = rows(connect(server), "CREATE USER ann")
     server.sql("""GRANT SELECT (id, region) ON sales.orders TO ann;
         CREATE POLICY eu ON sales.orders FOR ann USING (region = 'eu')""")
     ann = connect(server, username="ann", password=token)
@@ -182,14 +182,13 @@ def test_a_query_is_cancelled_only_by_its_own_user(server):
             [answer] = client.do_action(("CancelFlightInfo", wrapped(1, info.serialize())), caller)
             return answer.body.to_pybytes()
 
-        def cancel_when_it_runs():
+        assert cancel(other) == b"\x08\x03"  # not cancellable
+        # read_all() would turn the cancellation into a KeyboardInterrupt.
+        with ThreadPoolExecutor() as pool:
+            reading = pool.submit(lambda: client.do_get(info.endpoints[0].ticket, admin).read_chunk())
             wait_until(lambda: server.metric("lakelet_queries") == 1)
             cancel(admin)
-
-        assert cancel(other) == b"\x08\x03"  # not cancellable
-        threading.Thread(target=cancel_when_it_runs).start()
-        with pytest.raises(pa.flight.FlightCancelledError):
-            client.do_get(info.endpoints[0].ticket, admin).read_all()
+            assert isinstance(reading.exception(), pa.flight.FlightCancelledError)
     wait_until(lambda: server.metric("lakelet_queries") == 0)
 
 
@@ -236,7 +235,7 @@ def test_jdbc(server):
         "lake | main | items | TABLE",
         "id | INTEGER",
         "name | VARCHAR",
-        "price | DECIMAL",
+        "price | DECIMAL(9,2)",
         "day | DATE",
         "id | 1",
         "refused",

@@ -46,8 +46,9 @@ class StoredAccessControl final : public AccessControl,
       return std::move(*principal);
     }
     if (!issuer_ || bearer.find('.') == std::string_view::npos) {
-      refuse_entry({.client = client}, bearer.empty() ? "There is no anonymous access. Send a bearer token"
-                                                      : "The token is unknown, expired or revoked. Ask an admin for another");
+      refuse_entry({.client = client}, bearer.empty()
+                                           ? "There is no anonymous access. Send a bearer token"
+                                           : "The token is unknown, expired or revoked. Ask an admin for another");
     }
     Principal principal;
     try {
@@ -171,7 +172,8 @@ class StoredAccessControl final : public AccessControl,
     if (change.kind == Kind::kCreated || (view->records().grants.empty() && view->records().rules.empty())) return;
     if (change.kind == Kind::kDropped) return store_.change([&](Records& records) { records.forget(change.name); });
     const TableIdentity table = identity_of(change.kind == Kind::kRenamed ? change.to : change.name, false);
-    if (change.kind == Kind::kRenamed) return store_.change([&](Records& records) { records.rename(change.name, table); });
+    if (change.kind == Kind::kRenamed)
+      return store_.change([&](Records& records) { records.rename(change.name, table); });
     const std::optional<Relation> relation = engine::access::catalog_of(*lake_().database())->find(change.name);
     const SnapshotPtr snapshot = relation && relation->log ? relation->log->latest() : nullptr;
     if (const Field* field = snapshot ? snapshot->metadata()->schema.find(FieldPath{change.new_column}) : nullptr)
@@ -188,7 +190,8 @@ class StoredAccessControl final : public AccessControl,
   void admit_admin(const std::string& given) {
     store_.change([&](Records& records) {
       new_admin_token_.reset();
-      const bool is_first = records.accounts.emplace(kAdmin, Account{.created = now_in_micros(), .roles = {kAdmin}}).second;
+      const bool is_first =
+          records.accounts.emplace(kAdmin, Account{.created = now_in_micros(), .roles = {kAdmin}}).second;
       if (is_first && given.empty()) records.add_token(new_admin_token_.emplace(new_token()), {.user = kAdmin});
       if (given.empty()) return;
       const std::string hash = hash_of(given);
@@ -203,7 +206,8 @@ class StoredAccessControl final : public AccessControl,
     std::mutex mutex;
     std::unique_lock lock(mutex);
     for (bool is_last = false; !is_last;) {
-      is_last = std::condition_variable_any().wait_for(lock, stop, kUpkeepPeriod, [&] { return stop.stop_requested(); });
+      is_last =
+          std::condition_variable_any().wait_for(lock, stop, kUpkeepPeriod, [&] { return stop.stop_requested(); });
       try {
         audit_.flush();
         store_.current(kUpkeepPeriod);
@@ -237,7 +241,8 @@ class StoredAccessControl final : public AccessControl,
     if (!relation) return {.name = name};
     if (makes_id || !relation->log || relation->damage)
       return engine::access::identify(engine::access::store_of(*database), *relation, makes_id);
-    return engine::access::identify_with_sources(*database, relation->name, *relation->log, relation->log->latest().get());
+    return engine::access::identify_with_sources(*database, relation->name, *relation->log,
+                                                 relation->log->latest().get());
   }
 
   TableIdentity identity_for(const Rights& rights, const TableName& name, std::chrono::seconds age) {
@@ -283,7 +288,8 @@ class StoredAccessControl final : public AccessControl,
 
 std::shared_ptr<AccessControl> AccessControl::open(const AccessSettings& settings, const Options& options,
                                                    std::function<Lake()> lake) {
-  return std::make_shared<StoredAccessControl>(settings, open_access_database(settings.store, options), std::move(lake));
+  return std::make_shared<StoredAccessControl>(settings, open_access_database(settings.store, options),
+                                               std::move(lake));
 }
 
 Options AccessControl::confined(Options options) {

@@ -150,7 +150,8 @@ AccessStatement take_membership(Cursor& cursor) {
         for (const std::string& member : members) {
           require_account(records, member);
           if (role == kPublic || member == kPublic || (member == kAdmin && role == kAdmin))
-            fail(ErrorKind::kInvalid, "Every user has the role public, and user admin the role admin. Neither can change");
+            fail(ErrorKind::kInvalid,
+                 "Every user has the role public, and user admin the role admin. Neither can change");
           if (grants) add_member(records, role, member);
           if (!grants) records.accounts.at(member).roles.erase(role);
         }

@@ -39,7 +39,8 @@ void insert(sql::Connection& connection, const std::vector<sql::Row>& rows) {
   static const std::string kMany = insert_of(kRowsInAnInsert);
   size_t next = 0;
   for (std::vector<std::string> values; next + kRowsInAnInsert <= rows.size(); values.clear()) {
-    for (size_t i = 0; i < kRowsInAnInsert; ++i, ++next) values.insert(values.end(), rows[next].begin(), rows[next].end());
+    for (size_t i = 0; i < kRowsInAnInsert; ++i, ++next)
+      values.insert(values.end(), rows[next].begin(), rows[next].end());
     connection.run(kMany, values);
   }
   for (; next < rows.size(); ++next) connection.run(kOne, rows[next]);

@@ -81,7 +81,8 @@ Result GovernedConnection::govern(std::string_view statement, bool only_describe
   return std::move(*result);
 }
 
-Result GovernedConnection::run(std::string_view statement, bool only_describes, const std::function<Result()>& in_engine) {
+Result GovernedConnection::run(std::string_view statement, bool only_describes,
+                               const std::function<Result()>& in_engine) {
   return govern(statement, only_describes, [&](const Rights& rights, AuditEvent& event) -> Result {
     const bool is_text = is_utf8(statement) && statement.find('\0') == std::string_view::npos;
     const std::optional<AccessStatement> own = is_text ? parse_access_statement(statement) : std::nullopt;
@@ -91,8 +92,8 @@ Result GovernedConnection::run(std::string_view statement, bool only_describes, 
     if (own->changes_records && only_describes)
       return own->gives_token ? inner_->execute(kTokenQuery, {Parameter()}) : Result(nullptr, std::nullopt, false);
     if (own->changes_records && in_transaction()) {
-      fail(ErrorKind::kUnsupported, "{} cannot be rolled back, so it cannot run inside a transaction. Run it on its own",
-           own->action);
+      fail(ErrorKind::kUnsupported,
+           "{} cannot be rolled back, so it cannot run inside a transaction. Run it on its own", own->action);
     }
     StatementAnswer answer = own->run({host_->store(), governor_, *database_, rights});
     event.object = answer.effect.table;

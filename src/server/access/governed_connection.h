@@ -31,7 +31,9 @@ class GovernedConnection final : public engine::Connection {
   Result execute(const std::function<engine::Outcome(engine::QueryRunner&)>& command) override;
   Result describe(std::string_view statement, const std::vector<Parameter>& parameters);
 
-  void set_parameter(const std::string& name, Parameter value) override { inner_->set_parameter(name, std::move(value)); }
+  void set_parameter(const std::string& name, Parameter value) override {
+    inner_->set_parameter(name, std::move(value));
+  }
   bool in_transaction() const override { return inner_->in_transaction(); }
   void interrupt() override { inner_->interrupt(); }
   // It would tell how much a filter has ruled out, hidden rows included.

@@ -89,7 +89,8 @@ const Field& column_of(const FoundTable& table, const std::string& name) {
 // False if it is only a part of ALL that does not apply here.
 bool applies(const Wanted& wanted, const Securable& on) {
   const bool is_create = wanted.privilege == Privilege::kCreate;
-  const bool fits = on.kind == Securable::Kind::kTable ? !is_create : on.kind != Securable::Kind::kLocation || is_create;
+  const bool fits =
+      on.kind == Securable::Kind::kTable ? !is_create : on.kind != Securable::Kind::kLocation || is_create;
   if (fits || wanted.is_part_of_all) return fits;
   fail(ErrorKind::kInvalid, "CREATE is for a namespace, the lake or a location, and a location takes only CREATE");
 }
@@ -109,15 +110,18 @@ size_t take_away(Records& records, Grant grant, const Wanted& wanted, const Foun
   };
   if (wanted.columns.empty()) return std::erase_if(records.grants, is_of_privilege);
   // What was granted on the whole table stays granted on its other columns.
-  const auto is_whole = [&](const Grant& held) { return is_same_grant(held, grant) && held.on.id == table.identity.id; };
+  const auto is_whole = [&](const Grant& held) {
+    return is_same_grant(held, grant) && held.on.id == table.identity.id;
+  };
   if (table.metadata && std::erase_if(records.grants, is_whole) > 0) {
     for (const Field& field : table.metadata->schema.fields) give(records, grant, {.columns = {field.name}}, table);
   }
   size_t removed = 0;
   for (const std::string& name : wanted.columns) {
     const Field& field = column_of(table, name);
-    removed += std::erase_if(records.grants,
-                             [&](const Grant& held) { return held.column && held.column->is(field) && is_of_privilege(held); });
+    removed += std::erase_if(records.grants, [&](const Grant& held) {
+      return held.column && held.column->is(field) && is_of_privilege(held);
+    });
   }
   return removed;
 }

@@ -50,11 +50,11 @@ struct Algorithm {
   int curve_bits = 0;
 };
 
-constexpr Algorithm kAlgorithms[] = {
-    {"RS256", "RSA", "SHA256"},     {"RS384", "RSA", "SHA384"},     {"RS512", "RSA", "SHA512"},
-    {"PS256", "RSA", "SHA256"},     {"PS384", "RSA", "SHA384"},     {"PS512", "RSA", "SHA512"},
-    {"ES256", "EC", "SHA256", 256}, {"ES384", "EC", "SHA384", 384}, {"ES512", "EC", "SHA512", 521},
-    {"EdDSA", "ED25519", nullptr}};
+constexpr Algorithm kAlgorithms[] = {{"RS256", "RSA", "SHA256"},     {"RS384", "RSA", "SHA384"},
+                                     {"RS512", "RSA", "SHA512"},     {"PS256", "RSA", "SHA256"},
+                                     {"PS384", "RSA", "SHA384"},     {"PS512", "RSA", "SHA512"},
+                                     {"ES256", "EC", "SHA256", 256}, {"ES384", "EC", "SHA384", 384},
+                                     {"ES512", "EC", "SHA512", 521}, {"EdDSA", "ED25519", nullptr}};
 
 [[noreturn]] void refuse(std::string_view reason) {
   throw Unauthenticated(format_text("The JWT is not accepted: {}", reason));
@@ -131,7 +131,8 @@ std::vector<Key> keys_in(const std::string& text) {
 std::string as_der(std::string_view signature) {
   const Owned<ECDSA_SIG> pair(ECDSA_SIG_new(), ECDSA_SIG_free);
   const size_t half = signature.size() / 2;
-  ECDSA_SIG_set0(pair.get(), number_of(signature.substr(0, half)).release(), number_of(signature.substr(half)).release());
+  ECDSA_SIG_set0(pair.get(), number_of(signature.substr(0, half)).release(),
+                 number_of(signature.substr(half)).release());
   std::string der(static_cast<size_t>(i2d_ECDSA_SIG(pair.get(), nullptr)), '\0');
   auto* out = reinterpret_cast<unsigned char*>(der.data());
   i2d_ECDSA_SIG(pair.get(), &out);
@@ -260,11 +261,13 @@ Principal JwtIssuer::verify(std::string_view token) {
   const Json header = http::parse_object(decode(token.substr(0, token.find('.'))));
   const std::string name = http::text_at(header, "alg");
   const auto* algorithm = std::ranges::find(kAlgorithms, name, &Algorithm::name);
-  if (algorithm == std::end(kAlgorithms) || header.contains("crit")) refuse("it is not signed by a public key's algorithm");
+  if (algorithm == std::end(kAlgorithms) || header.contains("crit"))
+    refuse("it is not signed by a public key's algorithm");
   const std::string id = http::text_at(header, "kid");
   const std::string signature = decode(token.substr(signed_part.size() + 1));
   const auto fits = [&](const Key& key) {
-    return (id.empty() || key.id.empty() || id == key.id) && is_signed_by(key.key.get(), *algorithm, signed_part, signature);
+    return (id.empty() || key.id.empty() || id == key.id) &&
+           is_signed_by(key.key.get(), *algorithm, signed_part, signature);
   };
   // The issuer may have a new key.
   if (std::ranges::none_of(state_->keys_newer_than(kKeyLifetime), fits) &&

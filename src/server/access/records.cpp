@@ -53,7 +53,8 @@ Rule rule_in(const Json& json) {
             .role = json.at("role"),
             .table = table_in(json.at("table")),
             .expression = json.at("expression")};
-  for (const auto& input : json.at("inputs").items()) rule.inputs.push_back({input.key(), column_in(input.value()).value()});
+  for (const auto& input : json.at("inputs").items())
+    rule.inputs.push_back({input.key(), column_in(input.value()).value()});
   for (const Json& column : json.at("known_columns")) rule.known_columns.push_back(column_in(column).value());
   return rule;
 }
@@ -70,7 +71,8 @@ Records records_in(const Json& json) {
   for (const auto& [name, account] : json.at("accounts").items())
     records.accounts[name] = {account.at("is_role"), account.at("created"), account.at("roles")};
   for (const auto& [id, token] : json.at("tokens").items())
-    records.tokens[id] = {token.at("user"), token.at("hash"), token.at("created"), token.at("expires"), token.at("parent")};
+    records.tokens[id] = {token.at("user"), token.at("hash"), token.at("created"), token.at("expires"),
+                          token.at("parent")};
   for (const Json& grant : json.at("grants")) {
     records.grants.push_back({grant.at("grantee"), privilege_in(grant.at("privilege")), table_in(grant.at("on")),
                               column_in(grant.at("column")), grant.at("is_location")});
@@ -121,14 +123,15 @@ Rights Records::rights_of(const std::string& user, const std::vector<std::string
 void Records::add_token(const std::string& token, TokenRecord record) {
   record.hash = hash_of(token);
   record.created = now_in_micros();
-  std::erase_if(tokens, [&](const auto& old) { return old.second.expires != 0 && old.second.expires < record.created; });
+  std::erase_if(tokens,
+                [&](const auto& old) { return old.second.expires != 0 && old.second.expires < record.created; });
   tokens[token.substr(kTokenPrefix.size(), kTokenIdDigits)] = std::move(record);
 }
 
 size_t Records::remove_tokens(const std::function<bool(const std::string&, const TokenRecord&)>& is_chosen) {
   const size_t removed = std::erase_if(tokens, [&](const auto& token) { return is_chosen(token.first, token.second); });
-  std::erase_if(tokens,
-                [&](const auto& token) { return !token.second.parent.empty() && !tokens.contains(token.second.parent); });
+  std::erase_if(
+      tokens, [&](const auto& token) { return !token.second.parent.empty() && !tokens.contains(token.second.parent); });
   return removed;
 }
 
@@ -189,7 +192,8 @@ void Records::rename_column(const TableIdentity& table, const std::string& from,
 void Records::forget(const TableName& name) {
   std::erase_if(grants, [&](const Grant& grant) {
     if (grant.is_location) return false;
-    return name.name.empty() ? equals_ignoring_case(grant.on.name.space, name.space) : is_same_name(grant.on.name, name);
+    return name.name.empty() ? equals_ignoring_case(grant.on.name.space, name.space)
+                             : is_same_name(grant.on.name, name);
   });
 }
 

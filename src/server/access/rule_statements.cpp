@@ -139,7 +139,8 @@ AccessStatement take_mask(Cursor& cursor) {
     const std::string label = table.identity.name.to_string();
     context.store.change([&](Records& records) {
       if (remove_rules(records, table, mask_of(table, column, roles)) == 0 && !sets && !if_exists)
-        fail(ErrorKind::kNotFound, R"(Column "{}" of {} has no such mask. SHOW MASKS lists those that exist)", column, label);
+        fail(ErrorKind::kNotFound, R"(Column "{}" of {} has no such mask. SHOW MASKS lists those that exist)", column,
+             label);
       if (sets) add_for(records, mask, roles);
     });
     return {{.action = action, .table = label}};

@@ -38,7 +38,9 @@ void replace_all(std::string& text, std::string_view old) {
 
 // Of each word that starts with `prefix`, what follows its first `kept` characters, if it is `shortest` long.
 void hide_words(std::string& text, std::string_view prefix, size_t kept, size_t shortest) {
-  const auto is_part = [](char c) { return std::isalnum(static_cast<unsigned char>(c)) || c == '_' || c == '-' || c == '.'; };
+  const auto is_part = [](char c) {
+    return std::isalnum(static_cast<unsigned char>(c)) || c == '_' || c == '-' || c == '.';
+  };
   for (size_t at = 0; (at = text.find(prefix, at)) != std::string::npos;) {
     size_t end = at;
     while (end < text.size() && is_part(text[end])) ++end;

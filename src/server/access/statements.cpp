@@ -92,7 +92,8 @@ FoundTable find_table(const StatementContext& context, const dialect::QualifiedN
   const std::optional<Relation> relation = engine::access::catalog_of(context.database)->find(resolved);
   if (!relation && !must_exist) return {.identity = {.name = resolved}};
   if (!relation) {
-    fail(ErrorKind::kNotFound, "Table {} does not exist. SHOW TABLES lists those that do; a namespace needs the word NAMESPACE",
+    fail(ErrorKind::kNotFound,
+         "Table {} does not exist. SHOW TABLES lists those that do; a namespace needs the word NAMESPACE",
          resolved.to_string());
   }
   if (relation->damage && must_exist) throw Error(*relation->damage);

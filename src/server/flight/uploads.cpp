@@ -29,7 +29,7 @@ constexpr size_t kMostParameterRows = 1'000'000;
 
 // To a reader, a client that gave up looks like one that has finished. gRPC says which it was a moment later.
 void require_whole_upload(const ServerCallContext& call) {
-  std::this_thread::sleep_for(10ms);
+  std::this_thread::sleep_for(100ms);
   if (call.is_cancelled()) fail(ErrorKind::kCancelled, "The client broke off its upload, so nothing was written.");
 }
 

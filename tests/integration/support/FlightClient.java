@@ -6,6 +6,8 @@ import java.sql.DriverManager;
 import java.sql.PreparedStatement;
 import java.sql.ResultSet;
 import java.sql.SQLException;
+import java.sql.Statement;
+import java.util.List;
 import java.util.StringJoiner;
 import java.util.TimeZone;
 
@@ -16,8 +18,8 @@ public final class FlightClient {
   public static void main(String[] arguments) throws SQLException {
     TimeZone.setDefault(TimeZone.getTimeZone("UTC"));
     try (Connection connection = DriverManager.getConnection(arguments[0], arguments[1], arguments[2])) {
-      connection.createStatement()
-          .execute("CREATE TABLE items (id INT PRIMARY KEY, name VARCHAR, price DECIMAL(9, 2), day DATE)");
+      Statement plain = connection.createStatement();
+      plain.execute("CREATE TABLE items (id INT PRIMARY KEY, name VARCHAR, price DECIMAL(9, 2), day DATE)");
       PreparedStatement insert = connection.prepareStatement("INSERT INTO items VALUES (?, ?, ?, ?)");
       for (int id = 1; id <= 3; id++) {
         insert.setInt(1, id);
@@ -42,9 +44,12 @@ public final class FlightClient {
       show(lake.getPrimaryKeys(null, "main", "items"), "COLUMN_NAME", "KEY_SEQ");
       show(lake.getImportedKeys(null, "main", "items"), "PKTABLE_NAME");
       try {
-        connection.createStatement().executeQuery("SELECT * FROM missing");
+        plain.executeQuery("SELECT * FROM missing");
       } catch (SQLException error) {
         say("refused");
+      }
+      for (Statement statement : List.of(plain, insert, update, query)) {
+        statement.close();
       }
     }
   }

@@ -22,10 +22,10 @@ async function events(user, outcome, words) {
     asTime(event.timestamp),
     event.user_name ?? "",
     badge(String(event.outcome), TONES[String(event.outcome)]),
-    ...[event.action, event.object, event.statement, event.detail, event.client].map((text) => text ?? ""),
+    ...[event.action, event.statement, event.object, event.detail, event.client].map((text) => text ?? ""),
     `${asCount(Number(event.duration_micros) / 1000)} ms`,
   ]);
-  const columns = ["Time", "User", "Outcome", "Action", "Object", "Statement", "Detail", "Client", "Took"];
+  const columns = ["Time", "User", "Outcome", "Action", "Statement", "Object", "Detail", "Client", "Took"];
   return grid({ columns, rows }, "No event matches.");
 }
 

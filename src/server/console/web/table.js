@@ -43,15 +43,15 @@ function commitEntry(commit) {
     .map(([column, verb, tone]) =>
       badge(`${tone ? asCount(commit[column]) : counted(commit[column], "file")} ${verb}`, tone),
     );
-  const about = [`version ${commit.version}`, commit.user_name, commit.engine].filter(Boolean).join(" · ");
+  const about = [asTime(commit.timestamp), `version ${commit.version}`, commit.user_name, commit.engine];
   const parameters = Object.entries(commit.parameters ?? {})
     .filter(([, value]) => value && value !== "[]")
     .map(([name, value]) => `${name}: ${value}`);
   return el(
     "li",
     {},
-    box("line", el("strong", {}, String(commit.operation)), ...changes, el("time", {}, asTime(commit.timestamp))),
-    box("muted clipped", [about, ...parameters].join(" · ")),
+    box("line", el("strong", {}, String(commit.operation)), ...changes),
+    box("muted clipped", [...about, ...parameters].filter(Boolean).join(" · ")),
   );
 }
 

@@ -45,7 +45,7 @@ struct Listener::State {
       : settings(given),
         most_connections(connections_that_fit(given.most_connections)),
         tls(given.certificate_file.empty() ? nullptr : load_certificate(given.certificate_file, given.key_file)),
-        port(given.host, given.port) {}
+        port(given.host, given.port, "--port") {}
 
   void accept_clients() {
     for (;;) {
@@ -55,12 +55,18 @@ struct Listener::State {
       if (is_closed) return;
       if (!socket) {
         changed.wait_for(lock, 10ms);  // Descriptors may have run out.
-      } else if (open.size() < most_connections || cut_longest_idle()) {
+      } else if (has_room() || cut_longest_idle()) {
         serve(std::move(socket));
       } else if (!tls) {
         refuse(*socket);
       }
     }
+  }
+
+  // One that was cut has given its place away, even if its thread has yet to end.
+  bool has_room() const {
+    return open.size() < most_connections ||
+           std::cmp_less(std::ranges::count(open, false, &Connection::is_cut), most_connections);
   }
 
   bool cut_longest_idle() {

@@ -1,13 +1,16 @@
 #include "server/http/protocol.h"
 
-#define CPPHTTPLIB_ZLIB_SUPPORT
 #include <httplib.h>
 
 #include <array>
 #include <atomic>
 #include <utility>
 
+#include "codec/compression.h"
+#include "codec/text/byte_stream.h"
+#include "lakelet/error.h"
 #include "model/format_text.h"
+#include "model/text.h"
 
 namespace lakelet::server {
 namespace {
@@ -19,6 +22,8 @@ using Clock = std::chrono::steady_clock;
 constexpr auto kLongestIdleTime = 10min;
 constexpr auto kLongestFarewell = 5s;
 constexpr size_t kBodiesInMemory = 16;
+// A body of this size is taken however many large ones there are. A client without a token may send no more.
+constexpr size_t kSmallBody = size_t{64} << 10;
 // A body must come at least this fast, over and above the client's timeout.
 constexpr auto kTimePerByte = 100us;
 
@@ -32,6 +37,7 @@ class Wire final : public httplib::Stream {
     if (unread_.empty() && fill() <= 0) return false;
     deadline_ = Clock::now() + timeout_;
     is_in_body_ = false;
+    head_.clear();
     return true;
   }
   void begin_body() {
@@ -39,6 +45,18 @@ class Wire final : public httplib::Stream {
     is_in_body_ = true;
   }
   bool is_late() const { return Clock::now() >= deadline_; }
+
+  // As it was sent. The library percent-decodes values, which would make two idempotency keys one.
+  std::string_view header(const std::string& name) const {
+    for (size_t start = 0; (start = head_.find("\r\n", start)) != std::string::npos;) {
+      start += 2;
+      std::string_view line = std::string_view(head_).substr(start, head_.find("\r\n", start) - start);
+      if (line.find(':') != name.size() || !equals_ignoring_case(line.substr(0, name.size()), name)) continue;
+      line.remove_prefix(std::min(line.find_first_not_of(" \t", name.size() + 1), line.size()));
+      return line.substr(0, line.find_last_not_of(" \t") + 1);
+    }
+    return {};
+  }
 
   ssize_t read(char* bytes, size_t size) override {
     if (unread_.empty()) {
@@ -48,6 +66,7 @@ class Wire final : public httplib::Stream {
     }
     const size_t count = unread_.copy(bytes, size);
     unread_.remove_prefix(count);
+    if (!is_in_body_) head_.append(bytes, count);
     return static_cast<ssize_t>(count);
   }
   ssize_t write(const char* bytes, size_t size) override {
@@ -80,6 +99,18 @@ class Wire final : public httplib::Stream {
   bool is_in_body_ = false;
   std::array<char, 16384> buffer_{};
   std::string_view unread_;
+  std::string head_;
+};
+
+class PackedBody final : public ObjectReader {
+ public:
+  explicit PackedBody(std::string bytes) : bytes_(std::move(bytes)) {}
+
+  int64_t size() const override { return std::ssize(bytes_); }
+  void read(int64_t offset, std::span<char> buffer) override { bytes_.copy(buffer.data(), buffer.size(), offset); }
+
+ private:
+  std::string bytes_;
 };
 
 struct BodyBudget {
@@ -93,7 +124,7 @@ class Exchange final : public Request {
   Exchange(Socket& socket, Wire& wire, BodyBudget& budget) : socket_(socket), wire_(wire), budget_(budget) {}
   Exchange(const Exchange&) = delete;
   Exchange& operator=(const Exchange&) = delete;
-  ~Exchange() override { budget_.in_memory -= body_.size(); }
+  ~Exchange() override { budget_.in_memory -= counted_; }
 
   // Takes what the routes need, and leaves the library nothing to act on by itself.
   void begin(httplib::Request& head) {
@@ -104,48 +135,76 @@ class Exchange final : public Request {
     query = parse_form(std::string_view(head.target).substr(std::min(mark + 1, head.target.size())));
     client = socket_.address();
     has_unread_body_ = head.has_header("Transfer-Encoding") || head.get_header_value("Content-Length", "0") != "0";
+    is_last_ = head.version != "HTTP/1.1" || equals_ignoring_case(wire_.header("Connection"), "close");
     head.path = "/";
     head.ranges.clear();
     head.body_consumed_ = true;
     if (head.is_multipart_form_data()) head.headers.erase("Content-Type");
     head.headers.erase("Accept-Encoding");
+    head.headers.erase("Content-Encoding");
     head.headers.erase("Upgrade");
     if (head.get_header_value_u64("Content-Length") > budget_.largest) head.headers.erase("Expect");
   }
 
-  std::string header(const std::string& name) const override { return head_->get_header_value(name); }
+  std::string header(const std::string& name) const override { return std::string(wire_.header(name)); }
   bool is_client_gone() const override { return socket_.is_peer_gone(); }
 
   const std::string& body() override {
     if (!has_unread_body_ || reader == nullptr) return body_;
-    if (head_->get_header_value_u64("Content-Length") > budget_.largest) refuse_as_too_large();
-    bool is_too_large = false;
-    bool is_crowded = false;
+    const std::string coding = to_lower(wire_.header("Content-Encoding"));
+    if (!coding.empty() && coding != "identity" && coding != "gzip")
+      throw HttpError(415, "The only Content-Encoding that the server reads is gzip.");
+    // The library would take such a request to have no body.
+    if (head_->has_header("Transfer-Encoding") && !equals_ignoring_case(wire_.header("Transfer-Encoding"), "chunked"))
+      throw HttpError(400, "The only Transfer-Encoding that the server reads is chunked.");
+    check_size(head_->get_header_value_u64("Content-Length"));
     wire_.begin_body();
     const bool is_whole = (*reader)([&](const char* bytes, size_t size) {
       body_.append(bytes, size);
-      is_crowded = (budget_.in_memory += size) > kBodiesInMemory * budget_.largest;
-      is_too_large = body_.size() > budget_.largest;
-      return !is_too_large && !is_crowded;
+      count_body();
+      return true;
     });
-    if (is_too_large) refuse_as_too_large();
-    if (is_crowded) throw HttpError(429, "The server holds too many large requests. Try again shortly.");
     if (!is_whole && wire_.is_late()) throw HttpError(408, "The request's body came too slowly.");
     if (!is_whole) throw HttpError(400, "The request's body is cut short, or is not encoded as its headers say.");
     has_unread_body_ = false;
+    if (coding == "gzip") unpack_body();
     return body_;
   }
 
   // Otherwise it is not known where the next request starts.
-  bool keeps_connection() const { return is_answered && !has_unread_body_; }
+  bool has_ended() const { return is_answered && !has_unread_body_; }
+  bool keeps_connection() const { return has_ended() && !is_last_; }
+  bool is_late() const { return wire_.is_late(); }
 
   const httplib::ContentReader* reader = nullptr;
   bool is_answered = false;
 
  private:
-  [[noreturn]] void refuse_as_too_large() const {
-    throw HttpError(
-        413, format_text("The body is larger than the server's limit of {} bytes. Send it in parts.", budget_.largest));
+  void check_size(size_t size) const {
+    const size_t largest = user.empty() ? std::min(kSmallBody, budget_.largest) : budget_.largest;
+    if (size <= largest) return;
+    throw HttpError(413,
+                    format_text("The body is larger than the server's limit of {} bytes. Send it in parts.", largest));
+  }
+
+  void count_body() {
+    const size_t total = budget_.in_memory += body_.size() - counted_;
+    counted_ = body_.size();
+    check_size(counted_);
+    if (counted_ > kSmallBody && total > kBodiesInMemory * budget_.largest)
+      throw HttpError(429, "The server holds too many large requests. Try again shortly.");
+  }
+
+  // The library's own gzip takes a stream that is cut short for the whole, and drops each member after the first.
+  void unpack_body() {
+    constexpr const char* kDamaged = "The body is not whole gzip data, which its Content-Encoding says it is.";
+    if (!is_gzip(body_)) throw HttpError(400, kDamaged);
+    try {
+      const auto unpacked = text::open_unpacked(std::make_unique<PackedBody>(std::exchange(body_, {})));
+      while (unpacked->read(body_)) count_body();
+    } catch (const Error&) {
+      throw HttpError(400, kDamaged);
+    }
   }
 
   Socket& socket_;
@@ -153,7 +212,9 @@ class Exchange final : public Request {
   BodyBudget& budget_;
   const httplib::Request* head_ = nullptr;
   std::string body_;
+  size_t counted_ = 0;  // in the budget
   bool has_unread_body_ = false;
+  bool is_last_ = false;
 };
 
 // The library passes its handlers nothing of the caller's. Each connection has a thread of its own.
@@ -202,15 +263,17 @@ class Protocol::Parser final : public httplib::Server {
     });
     set_error_handler([](const httplib::Request&, httplib::Response& response) {
       if (current_exchange->is_answered) return HandlerResponse::Unhandled;
-      hand_over(HttpError(response.status, "The request is not valid HTTP/1.1, or its head is too long.").response(),
-                response);
+      const HttpError error =
+          current_exchange->is_late()
+              ? HttpError(408, "The request's head came too slowly.")
+              : HttpError(response.status, "The request is not valid HTTP/1.1, or its head is too long.");
+      hand_over(error.response(), response);
       return HandlerResponse::Handled;
     });
-    set_post_routing_handler([](const httplib::Request& request, httplib::Response& response) {
+    set_post_routing_handler([](const httplib::Request&, httplib::Response& response) {
       response.headers.erase("Keep-Alive");
       response.headers.erase("Connection");
-      if (!current_exchange->keeps_connection() || request.get_header_value("Connection") == "close")
-        response.set_header("Connection", "close");
+      if (!current_exchange->keeps_connection()) response.set_header("Connection", "close");
     });
   }
 
@@ -227,8 +290,8 @@ class Protocol::Parser final : public httplib::Server {
       const bool is_sent = process_request(wire, socket.address(), 0, "", 0, false, is_last, begin);
       const bool may_go_on = owner.end_request();
       if (!is_sent) return;
-      if (!exchange.keeps_connection()) return socket.finish(Clock::now() + kLongestFarewell);
-      if (is_last || !may_go_on) return;
+      if (!exchange.has_ended()) return socket.finish(Clock::now() + kLongestFarewell);
+      if (is_last || !exchange.keeps_connection() || !may_go_on) return;
     }
   }
 

@@ -24,7 +24,7 @@ std::vector<Flag> serve_flags() {
   std::vector<Flag> flags{
       {"--host", "ADDRESS", "The address to listen on (default: 127.0.0.1)"},
       {"--port", "N", "The HTTP port; 0 takes a free one (default: 8181)"},
-      {"--flight-port", "N", "The Flight SQL port; 0 takes a free one (default: 8182)"},
+      {"--flight-port", "N", "The Flight SQL port; 0 takes a free one (default: 8182, if that is free)"},
       {"--tls-cert", "FILE", "Serve TLS with this certificate chain, in PEM"},
       {"--tls-key", "FILE", "The certificate's private key, in PEM"},
       {"--access-store", "URI", "A SQLite file or postgresql://... for users, grants and the audit trail"},

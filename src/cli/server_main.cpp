@@ -56,6 +56,7 @@ void apply(const std::string& flag, const std::string& value, server::Settings& 
 server::Settings settings_of(const Arguments& arguments) {
   server::Settings settings{.lake = lake_options(arguments)};
   for (const auto& [flag, value] : arguments) apply(flag, value, settings);
+  if (settings.http.port == 0 && !arguments.contains("--flight-port")) settings.flight_port = 0;
   const bool has_files = !settings.http.certificate_file.empty() && !settings.http.key_file.empty();
   if (!has_files && (arguments.contains("--tls-cert") || arguments.contains("--tls-key")))
     throw UsageError("TLS needs both --tls-cert and --tls-key");
@@ -67,10 +68,11 @@ server::Settings settings_of(const Arguments& arguments) {
 ExitStatus serve(const Arguments& arguments) {
   const server::Settings settings = settings_of(arguments);
   catch_stop_signals();
-  const server::Server server(settings);
   Output output(STDOUT_FILENO);
-  for (const std::string& line : server.greeting()) output.write(line + '\n');
-  output.flush();
+  const server::Server server(settings, !arguments.contains("--flight-port"), [&](const std::string& line) {
+    output.write(line + '\n');
+    output.flush();
+  });
   while (!is_stop_requested()) {
     pollfd stop{.fd = stop_descriptor(), .events = POLLIN};
     poll(&stop, 1, -1);

@@ -1,8 +1,8 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <string>
-#include <vector>
 
 #include "server/settings.h"
 
@@ -11,11 +11,12 @@ namespace lakelet::server {
 // It serves from its construction on. Its destruction lets running requests finish, for a while, and cancels the rest.
 class Server {
  public:
-  explicit Server(const Settings& settings);
-  ~Server();
+  // Hears what the operator must be told: a new admin token, and where it listens. The last line has the HTTP address.
+  using Tell = std::function<void(const std::string& line)>;
 
-  // What the operator must be told: a new admin token, and where it listens. The last line has the HTTP address.
-  std::vector<std::string> greeting() const;
+  // With `may_move_flight`, Flight SQL takes a free port if its own is taken.
+  Server(const Settings& settings, bool may_move_flight, const Tell& tell);
+  ~Server();
 
  private:
   struct Parts;

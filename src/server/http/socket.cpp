@@ -142,11 +142,11 @@ bool Socket::is_peer_gone() const {
 
 void Socket::cut() const { shutdown(descriptor_, SHUT_RDWR); }
 
-Port::Port(const std::string& host, int number) {
+Port::Port(const std::string& host, int number, std::string_view flag) {
   const auto refuse = [&](std::string_view cause) {
     if (descriptor_ >= 0) ::close(descriptor_);
-    fail(ErrorKind::kUnavailable, "Cannot listen on {} port {}: {}. Choose another --host or --port.", host, number,
-         cause);
+    fail(ErrorKind::kUnavailable, "Cannot listen on {} port {}: {}. Choose another --host or {}.", host, number, cause,
+         flag);
   };
   const addrinfo hints{.ai_flags = AI_PASSIVE | AI_NUMERICSERV, .ai_socktype = SOCK_STREAM};
   addrinfo* found = nullptr;

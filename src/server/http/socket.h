@@ -54,8 +54,8 @@ class Socket {
 // A socket that listens.
 class Port {
  public:
-  // Port 0 takes a free one.
-  Port(const std::string& host, int number);
+  // Port 0 takes a free one. An error advises to change `flag`.
+  Port(const std::string& host, int number, std::string_view flag);
   Port(const Port&) = delete;
   Port& operator=(const Port&) = delete;
   ~Port();

@@ -66,8 +66,8 @@ class Script {
       : session_(service.access().connect(principal)),
         query_(service.queries(), session_, [&request] { return request.is_client_gone(); }) {}
 
-  // Runs them all, and leaves the rows of the last to be read.
-  void run(const Json& body, SqlDialect dialect, bool as_arrow) {
+  // Runs them all, and gives the start of the last one's answer.
+  std::string run(const Json& body, SqlDialect dialect, bool as_arrow) {
     const Json& sql = http::member(body, "sql");
     const Json& given = http::member(body, "params");
     const std::vector<ScriptStatement> statements =
@@ -85,23 +85,34 @@ class Script {
       throw HttpError(400, R"("max_rows" must be a whole number, and goes only with JSON.)");
     const size_t most_rows = limit.is_null() ? SIZE_MAX : limit.get<size_t>();
 
+    std::string start;
     for (const ScriptStatement& statement : statements) {
-      // A statement that streams has not run, or failed, until its rows are read.
-      for (std::string unused; read(unused, kPieceBytes);) unused.clear();
-      encoder_.reset();
+      // In one step, so that a time limit or a shutdown that comes after a commit cannot make it look failed.
       query_.run([&] {
+        encoder_.reset();
         Result result = session_.execute(statement.text, parameters);
+        const bool has_committed = result.effect() && result.effect()->version && !session_.in_transaction();
         encoder_ = as_arrow ? arrow_encoder(std::move(result)) : json_encoder(std::move(result), most_rows);
+        has_more_ = true;
+        // A statement that streams has not run, or failed, until its rows are read.
+        do {
+          start.clear();
+          fill(start, kHeldBackBytes);
+        } while (has_more_ && &statement != &statements.back());
+        has_committed_ = has_committed_ || has_committed;
       });
-      has_more_ = true;
     }
     if (session_.in_transaction())
       throw HttpError(400, "The transaction was rolled back, since it ends with its request. Finish it with COMMIT.");
+    return start;
   }
+
+  bool has_more() const { return has_more_; }
+  bool has_committed() const { return has_committed_; }
 
   // Appends until there is that much. False at the end.
   bool read(std::string& body, size_t bytes) {
-    while (has_more_ && body.size() < bytes) query_.run([&] { has_more_ = encoder_->append_next(body); });
+    query_.run([&] { fill(body, bytes); });
     return has_more_;
   }
 
@@ -112,13 +123,18 @@ class Script {
   }
 
  private:
+  void fill(std::string& body, size_t bytes) {
+    while (has_more_ && body.size() < bytes) has_more_ = encoder_->append_next(body);
+  }
+
   Session session_;
   Query query_;
   std::unique_ptr<ResultEncoder> encoder_;
   bool has_more_ = false;
+  bool has_committed_ = false;
 };
 
-bool stream(Script& script, std::string piece, bool as_arrow, const Send& send) {
+bool stream(Script& script, std::string piece, bool as_arrow, const Send& send, Log& log) {
   try {
     for (bool has_more = true; has_more; piece.clear()) {
       has_more = script.read(piece, kPieceBytes);
@@ -126,46 +142,56 @@ bool stream(Script& script, std::string piece, bool as_arrow, const Send& send) 
     }
     return true;
   } catch (const std::exception&) {
+    const HttpError error = current_http_error();
+    log.write(error.status() >= 500 ? LogLevel::kError : LogLevel::kInfo, "answer_cut", {{"error", error.type()}});
     // Without the closing brace, so that it cannot be parsed as a result.
-    if (!as_arrow) send(piece + R"(],"error":)" + current_http_error().json());
+    if (!as_arrow) send(piece + R"(],"error":)" + error.json());
     return false;
   }
 }
 
+// For `cause`, which is being handled.
+HttpError failure_of(const std::exception& cause, bool follows_commit) {
+  const HttpError error = current_http_error();
+  int status = error.status();
+  // The server is well: it was this statement that lacked memory, or a file.
+  const auto* own = dynamic_cast<const Error*>(&cause);
+  const bool is_lack = own != nullptr && (own->kind() == ErrorKind::kUnavailable || own->kind() == ErrorKind::kCorrupt);
+  if (is_lack && status >= 500) status = 424;
+  if (!follows_commit) return {status, error.what(), error.type()};
+  // At a 429, clients send the whole request again by themselves.
+  return {status == 429 ? 408 : status,
+          format_text("Earlier statements have committed, and then this one failed: {}", error.what()), error.type()};
+}
+
 Response answer(Service& service, Request& request, const Principal& principal) {
-  const Json body = object_in_body(request);
-  const bool as_arrow = wants_arrow(request, body);
-  const auto script = std::make_shared<Script>(service, principal, request);
-  script->run(body, service.settings().lake.dialect, as_arrow);
-  Response response;
-  if (as_arrow) response.content_type = kArrowStreamType;
-  if (!script->read(response.body, kHeldBackBytes)) return response;
-  response.stream = [script, as_arrow, first = std::move(response.body)](const Send& send) mutable {
-    return stream(*script, std::move(first), as_arrow, send);
-  };
-  return response;
+  std::shared_ptr<Script> script;
+  try {
+    const Json body = object_in_body(request);
+    const bool as_arrow = wants_arrow(request, body);
+    script = std::make_shared<Script>(service, principal, request);
+    Response response{.body = script->run(body, service.settings().lake.dialect, as_arrow)};
+    if (as_arrow) response.content_type = kArrowStreamType;
+    if (!script->has_more()) return response;
+    response.stream = [&service, script, as_arrow, first = std::move(response.body)](const Send& send) mutable {
+      return stream(*script, std::move(first), as_arrow, send, service.log());
+    };
+    return response;
+  } catch (const std::exception& cause) {
+    // The session records the statements that reach it.
+    if (const int status = current_http_error().status(); status == 413 || status == 429) {
+      service.access().record(principal,
+                              {.action = "sql", .outcome = AuditEvent::Outcome::kRefused, .detail = cause.what()});
+    }
+    throw failure_of(cause, script && script->has_committed());
+  }
 }
 
 }  // namespace
 
 void add_sql_route(Service& service) {
   service.route("POST", "/api/sql", [&service](Request& request, const Principal& principal) {
-    try {
-      return answer(service, request, principal);
-    } catch (const std::exception& cause) {
-      const HttpError error = current_http_error();
-      // The session records the statements that reach it.
-      if (error.status() == 413 || error.status() == 429) {
-        service.access().record(principal,
-                                {.action = "sql", .outcome = AuditEvent::Outcome::kRefused, .detail = error.what()});
-      }
-      // The server is well: it was this statement that lacked memory, or a file.
-      const auto* own = dynamic_cast<const Error*>(&cause);
-      const bool is_lack =
-          own != nullptr && (own->kind() == ErrorKind::kUnavailable || own->kind() == ErrorKind::kCorrupt);
-      if (is_lack && error.status() >= 500) throw HttpError(424, error.what(), error.type());
-      throw;
-    }
+    return answer(service, request, principal);
   });
 }
 

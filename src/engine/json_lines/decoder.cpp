@@ -61,9 +61,19 @@ void refuse_value(const Cell& cell, const Field& field, const std::string& path)
 // A cast would round it.
 bool has_fraction(std::string_view text) {
   if (text.find_first_of(".eE") == std::string_view::npos) return false;
+  std::string plain(text);
+  std::erase_if(plain, [](char letter) { return letter <= ' ' || letter == '+' || letter == '_'; });  // as casts allow
   long double number = 0;
-  std::from_chars(text.data(), text.data() + text.size(), number);
+  std::from_chars(plain.data(), plain.data() + plain.size(), number);
   return number != std::trunc(number);
+}
+
+// A cast makes a number that is too large infinite.
+bool has_overflowed(const duckdb::string_t& text, Vector& numbers, size_t row) {
+  const bool is_infinite = numbers.GetType() == LogicalType::FLOAT
+                               ? std::isinf(FlatVector::GetData<float>(numbers)[row])
+                               : std::isinf(FlatVector::GetData<double>(numbers)[row]);
+  return is_infinite && text.GetString().find_first_of("iI") == std::string::npos;
 }
 
 class Decoder {
@@ -226,7 +236,9 @@ class Decoder {
     duckdb::VectorOperations::TryCast(context_, texts, values, cells.size(), &ignored);
     values.Flatten(cells.size());
     for (size_t row = 0; row < cells.size(); ++row) {
-      if (!cells[row].is_null() && FlatVector::IsNull(values, row)) refuse_value(cells[row], field, path);
+      if (cells[row].is_null()) continue;
+      if (FlatVector::IsNull(values, row) || (field.type.is_floating() && has_overflowed(text[row], values, row)))
+        refuse_value(cells[row], field, path);
     }
     duckdb::VectorOperations::Copy(values, out, cells.size(), 0, 0);
   }

@@ -1,6 +1,8 @@
 #include <map>
 #include <mutex>
 
+#include "catalog/names.h"
+#include "engine/database_parts.h"
 #include "model/format_text.h"
 #include "model/text.h"
 #include "server/api/routes.h"
@@ -50,12 +52,28 @@ class Writers {
   uint64_t uses_ = 0;
 };
 
-TableName table_of(const Request& request) {
-  const std::string& name = request.parts.at("table");
-  const size_t dot = name.find('.');
-  if (dot == std::string::npos) return {kDefaultNamespace, name};
-  if (dot == 0 || dot + 1 == name.size()) throw HttpError(404, "Name the table as NAMESPACE.TABLE.");
-  return {name.substr(0, dot), name.substr(dot + 1)};
+bool is_valid(const TableName& table) { return is_valid_name(table.space) && is_valid_name(table.name); }
+
+// A namespace of several levels has dots, and so may a table's name.
+TableName split_name(Service& service, const Principal& principal, const std::string& name) {
+  const auto split_at = [&](size_t dot) { return TableName{name.substr(0, dot), name.substr(dot + 1)}; };
+  const size_t first = name.find('.');
+  if (first == std::string::npos) return {kDefaultNamespace, name};
+  if (first == name.rfind('.')) return split_at(first);
+  const Lake lake = service.lake();
+  for (size_t dot = first; dot != std::string::npos; dot = name.find('.', dot + 1)) {
+    TableName table = split_at(dot);
+    if (is_valid(table) && service.access().can_see(principal, table) && engine::catalog_of(lake).find(table))
+      return table;
+  }
+  return split_at(first);
+}
+
+TableName table_of(Service& service, const Request& request, const Principal& principal) {
+  TableName table = split_name(service, principal, request.parts.at("table"));
+  // The engine reads some other names as a table's branch, whose policies would then not be looked up.
+  if (!is_valid(table)) throw HttpError(404, "Name the table as NAMESPACE.TABLE.");
+  return table;
 }
 
 RowsMode permitted_mode(AccessControl& access, const Request& request, const Principal& principal,
@@ -92,7 +110,7 @@ void add_rows_route(Service& service) {
   const auto writers = std::make_shared<Writers>(service);
   service.metrics().watch(kWaiting, [writers] { return static_cast<int64_t>(writers->waiting()); });
   service.route("POST", "/api/tables/{table}/rows", [&service, writers](Request& request, const Principal& principal) {
-    const TableName table = table_of(request);
+    const TableName table = table_of(service, request, principal);
     RowsReceipt receipt;
     service.audited(principal, "rows.write", table.to_string(),
                     [&] { receipt = write_rows(service, *writers, request, principal, table); });

@@ -77,6 +77,12 @@ void Call::taking(const TableName& name, const std::function<bool()>& change) {
   fail_exists(name, taken && taken->view);
 }
 
+std::string Call::claim_location(const TableName& name, const std::string& location) {
+  static std::mutex mutex;
+  if (!choosing_) choosing_ = std::unique_lock(mutex);
+  return access.require_location(principal, name, location);
+}
+
 Hosting& Call::hosting(std::string_view what) const {
   if (Hosting* found = Hosting::of(catalog)) return *found;
   throw HttpError(406, format_text("{} need a lake whose catalog is its directory, or a SQL catalog.", what));

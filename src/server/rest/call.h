@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <mutex>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -33,6 +34,8 @@ class Call {
   void taking(const TableName& name, const std::function<bool()>& change);
 
   void require(Privilege privilege, const TableName& name) const { access.require(principal, privilege, name); }
+  // Gives it normalised. Other calls that choose a location wait for the end of this one, so that two cannot nest.
+  std::string claim_location(const TableName& name, const std::string& location);
   // Throws 406 if the lake's catalog is a service itself.
   Hosting& hosting(std::string_view what) const;
   const Services& services() const { return formats.services(); }
@@ -49,6 +52,9 @@ class Call {
   Formats& formats;
   const std::string lake_folder;
   std::string subject;  // for the audit trail
+
+ private:
+  std::unique_lock<std::mutex> choosing_;
 };
 
 struct Endpoint {

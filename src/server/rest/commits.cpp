@@ -1,6 +1,8 @@
 #include <algorithm>
 #include <set>
 
+#include "catalog/table_folders.h"
+#include "model/format_text.h"
 #include "model/text.h"
 #include "server/rest/tables.h"
 
@@ -67,6 +69,7 @@ struct TableChange {
   TableName name{};
   NewTable table{};
   bool is_new = false;
+  std::string moves_to{};
 };
 
 TableChange approve(Call& call, const TableName& name, const Json& change) {
@@ -83,8 +86,21 @@ TableChange approve(Call& call, const TableName& name, const Json& change) {
   }
   const Relation relation = writable_table(call, name);
   for (const Privilege privilege : privileges_for(change)) call.require(privilege, relation.name);
-  if (location) call.access.require_location(call.principal, relation.name, *location);
-  return {.name = relation.name, .table = {.log = relation.log}};
+  return {.name = relation.name,
+          .table = {.log = relation.log},
+          .moves_to = location ? call.claim_location(relation.name, *location) : ""};
+}
+
+// Each move was approved against where the other tables lie now.
+void check_moves_apart(const std::vector<TableChange>& changes) {
+  for (const TableChange& outer : changes) {
+    for (const TableChange& inner : changes) {
+      if (&inner == &outer || outer.moves_to.empty() || inner.moves_to.empty()) continue;
+      if (!locate_in(outer.moves_to, inner.moves_to)) continue;
+      throw HttpError(400, format_text("Table {} would lie in table {}. Give each a folder of its own.",
+                                       inner.name.to_string(), outer.name.to_string()));
+    }
+  }
 }
 
 std::vector<iceberg::ServedMetadata> commit(Call& call,
@@ -98,6 +114,7 @@ std::vector<iceberg::ServedMetadata> commit(Call& call,
     names.push_back(changes.back().name.to_string());
   }
   call.subject = join(names, ", ");
+  check_moves_apart(changes);
   std::vector<iceberg::ServedMetadata> results = iceberg::commit_requests(call.services(), commits);
   for (const TableChange& change : changes) {
     if (change.is_new) adopt_table(call, change.name, change.table);

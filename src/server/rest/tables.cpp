@@ -13,6 +13,12 @@ namespace {
 
 constexpr const char* kFormat = "iceberg";
 
+bool flag_in(const Json& body, const std::string& key) {
+  const Json& flag = http::member(body, key);
+  if (!flag.is_null() && !flag.is_boolean()) throw HttpError(400, format_text(R"("{}" must be true or false.)", key));
+  return flag == true;
+}
+
 bool is_iceberg(const Relation& relation) { return relation.log && relation.log->format_name() == kFormat; }
 
 // The table itself, or else its Iceberg face. nullptr if it is neither.
@@ -81,7 +87,7 @@ Response create(Call& call) {
   };
   stage("");  // A malformed request leaves nothing behind.
   iceberg::ServedMetadata table;
-  if (http::member(body, "stage-create") == true) {
+  if (flag_in(body, "stage-create")) {
     Hosting& hosting = call.hosting("Staged tables");
     const NewTable placed = location ? place_table(call, name, location) : NewTable();
     // A location of the client's may be the very folder that the catalog would choose.
@@ -115,7 +121,7 @@ bool register_dropped(Call& call, const TableName& name, const std::string& file
 }
 
 void register_file(Call& call, const TableName& name, const std::string& file) {
-  const std::string folder = call.access.require_location(call.principal, name, folder_of_metadata(file));
+  const std::string folder = call.claim_location(name, folder_of_metadata(file));
   const std::shared_ptr<TableLog> log = call.formats.open(file, kFormat);
   const std::optional<iceberg::ServedMetadata> table = iceberg::load_metadata(*log);
   if (!table) fail(ErrorKind::kInvalid, "There is no Iceberg metadata file at {}.", file);
@@ -130,7 +136,8 @@ Response register_table(Call& call) {
   const Json body = object_in_body(call.request);
   const TableName typed{call.space(), required_text(body, "name")};
   const std::string file = required_text(body, "metadata-location");
-  if (http::member(body, "overwrite") == true && call.catalog.find(typed))
+  call.require(Privilege::kCreate, {typed.space, ""});
+  if (flag_in(body, "overwrite") && call.catalog.find(typed))
     throw HttpError(406, "A table cannot be registered over another. Drop that one first.");
   const TableName name = call.free_name(typed);
   if (!is_absolute(file)) throw HttpError(400, "The metadata's location must be absolute.");
@@ -187,7 +194,7 @@ NewTable place_table(Call& call, const TableName& name, const std::optional<std:
   Hosting* hosting = folder ? Hosting::of(call.catalog) : nullptr;
   if (std::optional<NewTable> staged = hosting != nullptr ? hosting->staged_table(name, *folder) : std::nullopt)
     return std::move(*staged);
-  if (folder) folder = call.access.require_location(call.principal, name, *folder);
+  if (folder) folder = call.claim_location(name, *folder);
   if (folder && call.formats.detect(*folder))
     fail(ErrorKind::kInvalid, "There is a table at {} already. Register it, or choose another location.", *folder);
   if (folder) call.catalog.check_location(name, *folder);

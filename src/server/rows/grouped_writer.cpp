@@ -20,6 +20,7 @@ constexpr size_t kLargestGroupBytes = size_t{64} << 20;
 constexpr std::chrono::microseconds kDistancePerRequest = 200us;
 constexpr std::chrono::microseconds kLongestDistance = 20ms;
 constexpr size_t kMostNamesInHistory = 8;
+constexpr size_t kLargeGroupBytes = size_t{4} << 20;
 
 bool may_share_commit(const RowsRequest& first, const RowsRequest& other) {
   if (first.mode != other.mode || first.is_restricted != other.is_restricted) return false;
@@ -89,7 +90,10 @@ void GroupedWriter::commit_or_split(Group group) {
   } catch (const std::exception& cause) {
     const auto* error = dynamic_cast<const Error*>(&cause);
     const ErrorKind kind = error != nullptr ? error->kind() : ErrorKind::kInternal;
-    if (group.size() == 1 || (kind != ErrorKind::kInvalid && kind != ErrorKind::kUnsupported)) {
+    size_t bytes = 0;
+    for (const Waiter* waiter : group) bytes += waiter->request.lines.size();
+    const bool may_lack_memory = kind == ErrorKind::kUnavailable && bytes > kLargeGroupBytes;
+    if (group.size() == 1 || (kind != ErrorKind::kInvalid && kind != ErrorKind::kUnsupported && !may_lack_memory)) {
       for (Waiter* waiter : group) waiter->failure = std::current_exception();
       return;
     }

@@ -57,7 +57,7 @@ def lakelet_s3(lakelet_binary, minio):
 
 @pytest.fixture
 def serve(program, lakelet, tmp_path):
-    """Starts a server with these flags, on the lake of `lakelet` unless another is given: `serve("--max-body", "1MB")`."""
+    """Starts a server on free ports, on the lake of `lakelet` unless `on` is another: `serve("--max-body", "1MB")`."""
     program("lakelet-server")
     servers = []
 

@@ -8,12 +8,16 @@ import signal
 import socket
 import ssl
 import subprocess
+import time
 from urllib.parse import urlsplit
 
 import pyarrow as pa
 import pytest
 
+from support.command import Lakelet
+from support.faulty_proxy import Fault, faulty_proxy
 from support.server import wait_until
+from support.table_kinds import DELTA
 from tools.process import run_quietly
 from tools.toolchain import toolchain
 
@@ -52,19 +56,23 @@ def test_the_first_start_prints_a_token_and_nothing_is_anonymous(serve):
     assert server.token not in server.log_file.read_text()
 
 
-def test_a_start_that_cannot_work_says_why(server, lakelet):
-    def refusal(*options):
-        process = subprocess.run(
-            [lakelet.binary, "serve", "--lake", lakelet.lake, *options], capture_output=True, text=True, check=False
-        )
+def test_a_start_that_cannot_work_says_why_and_loses_no_token(serve, lakelet, tmp_path):
+    server, other = serve(), serve(free=["--port"])
+    assert len({urlsplit(url).port for one in (server, other) for url in (one.url, one.flight_url)} - {8182}) == 4
+
+    def refusal(*options, port=0):
+        command = [lakelet.binary, "serve", "--lake", tmp_path / "new", "--port", str(port), *map(str, options)]
+        process = subprocess.run(command, capture_output=True, text=True, check=False)
+        assert process.stdout == ""
         return process.returncode, process.stderr
 
-    status, message = refusal("--port", str(urlsplit(server.url).port))
-    assert (status, "in use" in message) == (1, True)
-    assert (
-        refusal("--tls-cert", "cert.pem")[0] == refusal("--port", "70000")[0] == refusal("--max-body", "much")[0] == 2
-    )
+    status, message = refusal(port=urlsplit(server.url).port)
+    assert (status, "in use" in message, "--port" in message) == (1, True, True)
+    status, message = refusal("--flight-port", urlsplit(server.flight_url).port)
+    assert (status, "in use" in message, "--flight-port" in message) == (1, True, True)
+    assert refusal("--tls-cert", "cert.pem")[0] == refusal(port=70000)[0] == refusal("--max-body", "much")[0] == 2
     assert "missing.pem" in refusal("--tls-cert", "missing.pem", "--tls-key", "missing.pem")[1]
+    assert "Admin token" in serve(on=Lakelet(lakelet.binary, tmp_path / "new"), token=None).output
 
 
 def test_answers_in_json_and_arrow(server, lakelet):
@@ -107,6 +115,9 @@ def test_a_failed_statement_is_a_4xx_and_never_looks_like_a_result(server):
     assert "COMMIT" in server.fails("BEGIN; INSERT INTO t VALUES (1)")
     assert "soon" in server.fails("SELECT error('soon') FROM range(9); INSERT INTO t VALUES (1)")
     assert server.sql("FROM t") == []
+    assert server.fails("INSERT INTO t VALUES (1); FROM missing", 404).startswith("Earlier statements have committed")
+    assert "Earlier" not in server.fails("BEGIN; INSERT INTO t VALUES (2); FROM missing", 404)
+    assert server.sql("FROM t") == [[1]]
     for body in [
         "",
         "[]",
@@ -125,6 +136,7 @@ def test_a_failed_statement_is_a_4xx_and_never_looks_like_a_result(server):
         with pytest.raises(http.client.IncompleteRead) as cut:
             server.request("POST", "/api/sql", {"sql": late}, headers)
     assert b"late" in cut.value.partial[-200:]
+    wait_until(lambda: [line["event"] for line in server.log()].count("answer_cut") == 2)
 
 
 def test_limits_of_size_nesting_and_memory(serve):
@@ -135,6 +147,7 @@ def test_limits_of_size_nesting_and_memory(serve):
         reply = server.request("POST", "/api/sql", body, headers)
         assert (reply.status, "1000000 bytes" in reply.error) == (413, True)
     assert server.request("POST", "/api/sql", gzip.compress(b'{"sql": "SELECT 1"}'), zipped).status == 200
+    assert server.client(None).request("POST", "/v1/oauth/tokens", "x" * 100_000).status == 413
     assert "nested" in server.request("POST", "/api/sql", '{"sql": "SELECT ?", "params": ' + "[" * 100_000).error
     for start, end in [("(", ")"), ("[", "]"), ("(SELECT ", ")"), ("1 + ", ""), ("NOT ", "")]:
         server.fails("SELECT " + start * 50_000 + "1" + end * 50_000)
@@ -145,6 +158,35 @@ def test_limits_of_size_nesting_and_memory(serve):
 def test_a_query_ends_at_its_time_limit(serve):
     server = serve("--query-timeout", "200ms")
     assert "time limit of 0.2 s" in server.fails(ENDLESS, 408)
+
+
+def test_a_commit_that_outlasts_the_time_limit_is_not_called_a_failure(serve, lakelet_binary, minio):
+    with faulty_proxy(minio, DELTA.commit_path) as proxy:
+        lakelet = Lakelet(lakelet_binary, minio.fresh_uri(), proxy.env)
+        lakelet.run("CREATE TABLE t (id INT)")
+        server = serve("--query-timeout", "1s", on=lakelet)
+        proxy.faults, proxy.before_losing = [Fault.LOSE_REPLY], lambda: time.sleep(1.2)
+        status = server.attempt("INSERT INTO t VALUES (1)").status
+        assert (status, lakelet.value("SELECT count(*) FROM t")) in [(200, 1), (408, 0)]
+
+
+def test_large_bodies_crowd_out_only_large_ones(serve):
+    server = serve("--max-body", "100kB", "--client-timeout", "1h")
+    large = json.dumps({"sql": ENDLESS_ROWS}).ljust(100_000)
+    connections = [server.send("POST", "/api/sql", large) for _ in range(16)]
+    unread = [connection.getresponse() for connection in connections]
+    assert {response.status for response in unread} == {200}
+    assert server.request("POST", "/api/sql", large).status == 429
+    assert server.value("SELECT 1") == 1
+
+
+def test_busy_connections_are_not_closed_for_new_ones(serve):
+    server = serve("--max-connections", "2", "--client-timeout", "1h")
+    connections = [server.send("POST", "/api/sql", {"sql": ENDLESS_ROWS}) for _ in range(2)]
+    unread = [connection.getresponse() for connection in connections]
+    with raw_connection(server) as client:
+        assert client.makefile("rb").read().startswith(b"HTTP/1.1 503 ")
+    assert all(len(response.read(20_000_000)) == 20_000_000 for response in unread)
 
 
 def test_a_query_takes_a_turn_until_its_client_goes_or_stops_reading(serve):
@@ -163,7 +205,7 @@ def test_a_query_takes_a_turn_until_its_client_goes_or_stops_reading(serve):
 def test_stalled_clients_are_dropped_and_give_way(serve):
     server = serve("--client-timeout", "1s")
     head = f"POST /api/sql HTTP/1.1\r\nAuthorization: Bearer {server.token}\r\nContent-Length: 9\r\n\r\n"
-    for sent, status in [(head[:40], b" 400 "), (head + "{", b" 408 "), ("nonsense\r\n\r\n", b" 400 ")]:
+    for sent, status in [(head[:40], b" 408 "), (head + "{", b" 408 "), ("nonsense\r\n\r\n", b" 400 ")]:
         with raw_connection(server) as client:
             client.sendall(sent.encode())
             assert status in client.makefile("rb").read()[:13]
@@ -184,6 +226,10 @@ def test_one_connection_carries_many_requests(server):
     for sql, status in [("SELECT 1", 200), ("SELEC", 400), ("FROM range(900000)", 200), ("SELECT 2", 200)]:
         response = server.send("POST", "/api/sql", {"sql": sql}, connection=connection).getresponse()
         assert (response.status, response.will_close, response.read()[-1:]) == (status, False, b"}")
+    for head in [b"GET /healthz HTTP/1.0\r\nConnection: Keep-Alive", b"GET /healthz HTTP/1.1\r\nconnection: Close"]:
+        with raw_connection(server) as client:
+            client.sendall(head + b"\r\n\r\n")
+            assert client.makefile("rb").read().endswith(b'"ok"}')
 
 
 def test_tls(serve, tmp_path):
@@ -221,3 +267,20 @@ def test_maintains_tables_in_the_background(serve, lakelet):
     server = serve("--maintenance-interval", "50ms")
     wait_until(lambda: any(line["event"] == "maintenance" for line in server.log()))
     assert server.sql("SELECT row_count FROM lake_files('t')") == [[6]]
+
+
+def test_refreshes_views_in_the_background(serve):
+    server = serve("--refresh-interval", "50ms")
+    server.sql("CREATE TABLE t (id INT); CREATE MATERIALIZED VIEW v AS SELECT count(*) AS n FROM t")
+    assert server.post_rows("main.t", [{"id": 1}, {"id": 2}]).status == 200
+    wait_until(lambda: any(line["event"] == "view_refresh" for line in server.log()))
+    wait_until(lambda: server.sql("FROM v") == [[2]])
+    assert server.stop() == 0
+
+
+def test_a_read_only_server_writes_nothing(serve, lakelet):
+    lakelet.run("CREATE TABLE t USING iceberg AS SELECT 1 AS id")
+    server = serve("--read-only")
+    assert server.attempt("DELETE FROM t").status == server.post_rows("main.t", [{"id": 2}], key="k").status == 400
+    assert server.request("DELETE", "/v1/namespaces/main/tables/t").status == 403
+    assert server.sql("FROM t") == [[1]]

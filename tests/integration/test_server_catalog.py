@@ -14,6 +14,8 @@ from pyiceberg.transforms import IdentityTransform
 from pyiceberg.types import LongType, StringType
 
 from support.command import Lakelet
+from support.faulty_proxy import Fault, faulty_proxy
+from support.table_kinds import ICEBERG2
 
 TABLES = "/v1/namespaces/main/tables"
 IDS = pa.schema({"id": pa.int64()})
@@ -113,8 +115,8 @@ def test_lakelets_own_client(server, lakelet, catalog_kind):
     client = own_client(server, lakelet)
     client.run("""
         CREATE NAMESPACE other;
-        CREATE TABLE t PARTITIONED BY (bucket(2, id)) TBLPROPERTIES ('format-version' = '3', 'lakelet.listed-snapshots' = '2')
-          AS SELECT range AS id FROM range(4);
+        CREATE TABLE t PARTITIONED BY (bucket(2, id))
+          TBLPROPERTIES ('format-version' = '3', 'lakelet.listed-snapshots' = '2') AS SELECT range AS id FROM range(4);
         ALTER TABLE t CREATE BRANCH audit;
         ALTER TABLE t ADD COLUMN v VARCHAR;
         ALTER TABLE t ADD PARTITION FIELD v;
@@ -371,6 +373,7 @@ def test_namespaces_and_pages(server):
         ("POST", "/none/tables", {"name": "t", "schema": SCHEMA}, (404, "NoSuchNamespaceException")),
         ("POST", "/a/tables", {"name": "..", "schema": SCHEMA}, (400, "BadRequestException")),
         ("POST", "/a/tables", {"name": "t"}, (400, "BadRequestException")),
+        ("POST", "/a/tables", {"name": "t", "schema": SCHEMA, "stage-create": "true"}, (400, "BadRequestException")),
         ("POST", "/a/tables", {"name": "abandoned", "schema": SCHEMA, "stage-create": True}, 200),
         ("POST", "/a/properties", {"removals": ["x"], "updates": {"x": "2"}}, (422, "UnprocessableEntityException")),
         ("GET", "/a/views/v", None, (404, "NoSuchViewException")),
@@ -399,9 +402,8 @@ def test_a_published_table_is_read_only(server, lakelet, table_format):
 
 
 def test_calls_obey_grants_policies_and_locations(server, lakelet, tmp_path):
-    lakelet.run(
-        "CREATE TABLE t USING iceberg AS SELECT 1::BIGINT AS id; CREATE TABLE secret USING iceberg AS FROM t; CREATE NAMESPACE team"
-    )
+    lakelet.run("CREATE TABLE t USING iceberg AS SELECT 1::BIGINT AS id; CREATE TABLE secret USING iceberg AS FROM t")
+    lakelet.run("CREATE NAMESPACE team")
     ann = server.new_user(
         "ann", "SELECT, INSERT ON t", "CREATE ON NAMESPACE team", f"CREATE ON LOCATION '{tmp_path}/granted'"
     )
@@ -430,6 +432,8 @@ def test_calls_obey_grants_policies_and_locations(server, lakelet, tmp_path):
     ]:
         with pytest.raises(exceptions.ForbiddenError):
             forbidden()
+    over = {"name": "secret", "metadata-location": secret.metadata_location, "overwrite": True}
+    assert ann.request("POST", "/v1/namespaces/main/register", over).status == 403
     with catalog.create_table_transaction("team.u", IDS, location=f"file://{tmp_path}/granted/u") as creation:
         creation.append(rows(7))
     assert ann.sql("FROM team.u") == [[7]]
@@ -441,6 +445,49 @@ def test_calls_obey_grants_policies_and_locations(server, lakelet, tmp_path):
     assert ann.request("GET", f"{TABLES}/t").status == commit(ann, update("set-properties", updates={})).status == 403
     refusals = "SELECT count(*) FROM lake_audit() WHERE action = 'rest.load_table' AND outcome = 'refused'"
     assert server.value(refusals) == 1
+
+
+def test_locations_that_are_chosen_at_once_do_not_nest(server, tmp_path, catalog_kind):
+    creations = [
+        {"name": f"t{depth}", "schema": SCHEMA, "location": str(tmp_path / "own") + "/in" * depth} for depth in range(8)
+    ]
+    connections = [server.send("POST", TABLES, creation) for creation in creations]
+    assert sorted(connection.getresponse().status for connection in connections) == [200] + [403] * 7
+
+    server.sql("CREATE TABLE a (id INT) USING iceberg; CREATE TABLE b (id INT) USING iceberg")
+
+    def move(**locations):
+        changes = [
+            {
+                "identifier": {"namespace": ["main"], "name": name},
+                "requirements": [],
+                "updates": [update("set-location", location=str(tmp_path / location))],
+            }
+            for name, location in locations.items()
+        ]
+        return server.request("POST", "/v1/transactions/commit", {"table-changes": changes})
+
+    assert "main.a would lie in table main.b" in move(a="moved/a", b="moved").error
+    assert move(a="moved/a", b="moved/b").status == (204 if catalog_kind == "sqlite" else 400)
+
+
+@pytest.mark.parametrize("catalog_kind", ["directory"])
+def test_on_s3_a_commit_whose_reply_is_lost_is_never_called_failed(serve, lakelet, minio):
+    with faulty_proxy(minio, ICEBERG2.commit_path) as proxy:
+        direct = Lakelet(lakelet.binary, minio.fresh_uri(), minio.env)
+        server = serve(on=Lakelet(lakelet.binary, direct.lake, proxy.env))
+        client = own_client(server, lakelet)
+        client.env = minio.env
+        proxy.faults = [Fault.LOSE_REPLY, Fault.LOSE_REQUEST, Fault.LOSE_REPLY]
+        client.run("CREATE TABLE u AS SELECT 1 AS id; INSERT INTO u VALUES (2); ALTER TABLE u RENAME TO t")
+        assert (proxy.faults, ids_of(client), ids_of(direct)) == ([], [1, 2], [1, 2])
+        proxy.faults = [Fault.LOSE_REPLY_THEN_DENY]
+        assert outcome(commit(server, update("set-properties", updates={"a": "1"}))) == (
+            500,
+            "CommitStateUnknownException",
+        )
+        proxy.denies = False
+        assert server.request("GET", f"{TABLES}/t").json["metadata"]["properties"]["a"] == "1"
 
 
 def test_files_outside_a_table_are_neither_read_nor_deleted(server, lakelet, tmp_path):

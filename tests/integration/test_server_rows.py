@@ -1,9 +1,11 @@
 """POST /api/tables/NAMESPACE.TABLE/rows"""
 
+import gzip
 import http.client
 import itertools
 import json
 import signal
+import socket
 from concurrent.futures import ThreadPoolExecutor
 
 from support.command import Lakelet
@@ -40,17 +42,19 @@ def test_appends_and_upserts(server, lakelet, kind):
 
 
 def test_values_take_their_columns_types(server):
-    server.sql("""CREATE TABLE t (id BIGINT NOT NULL, d DECIMAL(30, 10), f DOUBLE, b BOOLEAN, ts TIMESTAMPTZ, s VARCHAR DEFAULT 'none',
-        l INT[], m MAP(INT, VARCHAR[]), o STRUCT(a INT, z STRUCT(y DATE)), v VARIANT, twice BIGINT GENERATED ALWAYS AS (id * 2))""")
+    server.sql("""CREATE TABLE t (id BIGINT NOT NULL, d DECIMAL(30, 10), f DOUBLE, b BOOLEAN, ts TIMESTAMPTZ,
+        s VARCHAR DEFAULT 'none', l INT[], m MAP(INT, VARCHAR[]), o STRUCT(a INT, z STRUCT(y DATE)), v VARIANT,
+        twice BIGINT GENERATED ALWAYS AS (id * 2))""")
     lines = (
         '\ufeff{"id": 4611686018427387903, "d": 12345678901234567890.0123456789, "f": NaN, "b": true, "s": {"k": [1]},'
-        ' "ts": "2026-01-01T01:00:00+01:00", "l": [1, null], "m": {"7": ["é\\n"]}, "o": {"z": {"y": "2026-02-03"}}, "v": {"a": "1"}}\r\n'
-        '\n{"id": "2", "s": null, "l": [], "o": null, "v": "text"}\n{"id": 3.0}'
+        ' "ts": "2026-01-01T01:00:00+01:00", "l": [1, null], "m": {"7": ["é\\n"]},'
+        ' "o": {"z": {"y": "2026-02-03"}}, "v": {"a": "1"}}\r\n'
+        '\n{"id": "2", "s": null, "l": [], "o": null, "v": "text"}\n{"id": 3.0, "f": -Infinity}'
     )
     assert server.post_rows("main.t", lines).json["rows"] == 3
     assert server.sql("SELECT * REPLACE (d::VARCHAR AS d) FROM t ORDER BY id") == [
         [2, None, None, None, None, None, [], None, None, "text", 4],
-        [3, None, None, None, None, "none", None, None, None, None, 6],
+        [3, None, "-Infinity", None, None, "none", None, None, None, None, 6],
         [2**62 - 1, "12345678901234567890.0123456789", "NaN", True, "2026-01-01 00:00:00+00", '{"k":[1]}', [1, None],
          {"7": ["é\n"]}, {"a": None, "z": {"y": "2026-02-03"}}, {"a": "1"}, 2**63 - 2],
     ]  # fmt: skip
@@ -62,6 +66,8 @@ def test_values_take_their_columns_types(server):
 
     for line, complaint in [
         ('{"id": 1.5}', '"id" is BIGINT, and cannot hold 1.5'),
+        ('{"id": " +1_0.5"}', "cannot hold"),
+        ('{"id": 1, "f": 1e400}', '"f" is DOUBLE'),
         ('{"id": 99999999999999999999}', "cannot hold"),
         ('{"id": 1, "id": 2}', "twice"),
         ('{"id": 1, "other": 2}', '"other" is not in the table'),
@@ -93,6 +99,41 @@ def test_values_take_their_columns_types(server):
     )
 
 
+def test_a_body_is_written_whole_or_refused(server):
+    server.sql("CREATE TABLE t (id INT)")
+    first, second = (gzip.compress(b'{"id": %d}\n' % number * 50_000) for number in (1, 2))
+
+    def post(body, coding="gzip"):
+        return server.request("POST", PATH, body, {"Content-Encoding": coding})
+
+    for damaged in [first[:-8], first[:-1] + b"\xff", first + second[:20], first + b"more", b'{"id": 1}']:
+        assert post(damaged).status == 400
+    assert post(first, "br").status == 415
+    row = b'a\r\n{"id": 1}\n\r\n'
+    for framing, sent in [
+        ({"Transfer-Encoding": "chunked"}, row),
+        ({"Transfer-Encoding": "chunked"}, row[:-2] + b"more\r\n" + row + b"0\r\n\r\n"),
+        ({"Transfer-Encoding": "gzip, chunked"}, row + b"0\r\n\r\n"),
+        ({"Content-Length": "20"}, b'{"id": 1}\n'),
+    ]:
+        connection = server.send("POST", PATH, sent, framing)
+        connection.sock.shutdown(socket.SHUT_WR)
+        assert connection.getresponse().status == 400, sent
+    assert (post(first + second).json["rows"], post(b'{"id": 3}', "identity").json["rows"]) == (100_000, 1)
+    assert server.sql("SELECT id, count(*) FROM t GROUP BY id ORDER BY id") == [[1, 50_000], [2, 50_000], [3, 1]]
+
+
+def test_names_may_hold_dots(server):
+    server.sql('CREATE NAMESPACE "a.b"; CREATE TABLE "a.b".t (id INT); CREATE TABLE "c.d" (id INT)')
+    assert [server.post_rows(name, [{"id": 1}]).status for name in ["a.b.t", "main.c.d", "a.b.u", "main."]] == [
+        200,
+        200,
+        404,
+        404,
+    ]
+    assert server.sql('FROM "a.b".t, "c.d"') == [[1, 1]]
+
+
 def test_requests_share_commits_and_a_bad_one_fails_alone(serve, lakelet_binary, minio):
     with faulty_proxy(minio, DELTA.commit_path) as proxy:
         server = serve(on=Lakelet(lakelet_binary, minio.fresh_uri(), proxy.env))
@@ -115,6 +156,25 @@ def test_requests_share_commits_and_a_bad_one_fails_alone(serve, lakelet_binary,
         ]
         assert server.value("SELECT list(id ORDER BY id) FROM t") == sorted(set(range(61)) - {7, 20, 41})
         assert server.value("SELECT max(version) FROM lake_history('t')") <= 8
+
+
+def test_a_request_that_exhausts_memory_fails_alone(serve, lakelet_binary, minio):
+    with faulty_proxy(minio, DELTA.commit_path) as proxy:
+        server = serve(
+            "--memory-limit", "24MB", "--threads", "1", on=Lakelet(lakelet_binary, minio.fresh_uri(), proxy.env)
+        )
+        server.sql("CREATE TABLE t (id INT PRIMARY KEY, s VARCHAR)")
+        bodies = [{"id": 1}, {"id": 2, "s": "x" * 30_000_000}, {"id": 3}]
+        connections = []
+
+        def queue_up():
+            connections.extend(server.send("POST", PATH, body) for body in bodies)
+            wait_until(lambda: server.metric("lakelet_row_requests_waiting") == len(bodies))
+
+        proxy.faults, proxy.before_losing = [Fault.LOSE_REQUEST], queue_up
+        assert server.post_rows("main.t", [{"id": 0}]).status == 200
+        assert [connection.getresponse().status for connection in connections] == [200, 503, 200]
+        assert server.sql("SELECT id FROM t ORDER BY id") == [[0], [1], [3]]
 
 
 def test_a_key_holds_if_the_server_dies_between_the_commit_and_the_reply(serve, lakelet_binary, minio):
@@ -153,6 +213,8 @@ def test_keys_belong_to_a_user_a_table_and_a_body(serve, lakelet):
     server.restart()
     assert all(server.post_rows("main.t", [{"id": n}], key=str(n)).json["repeated"] for n in range(100, 170))
     assert server.value("SELECT count(*) FROM t") == 73
+    for key in ["aA", "a%41", "a%001", "a%002"]:
+        assert not server.post_rows("main.t", '{"id": 1}', key=key).json["repeated"]
     server.sql("DROP TABLE t; CREATE TABLE t (id INT)")
     assert not server.post_rows("main.t", '{"id": 1}', key="k").json["repeated"]
 
@@ -174,6 +236,14 @@ def test_rows_obey_grants_and_policies(server):
     assert ann.post_rows("main.t", [{"id": 2, "owner": "ann", "n": 1}]).status == 400
     assert server.sql("FROM t ORDER BY id") == [[1, "ann", 1], [2, "bob", 0], [3, None, None]]
     assert server.sql("SELECT user_name FROM lake_history('t') LIMIT 2") == [["ann"], ["appender"]]
+
+
+def test_a_branchs_name_does_not_lead_round_a_policy(server):
+    server.sql("CREATE TABLE t (id INT PRIMARY KEY, owner VARCHAR) USING iceberg; INSERT INTO t VALUES (1, 'bob')")
+    ann = server.new_user("ann", "SELECT, INSERT, UPDATE ON NAMESPACE main")
+    server.sql("CREATE POLICY own ON t FOR ann USING (owner = 'ann')")
+    assert ann.post_rows("main.t%1Fbranch_main", [{"id": 1, "owner": "ann"}]).status == 404
+    assert server.sql("FROM t") == [[1, "bob"]]
 
 
 @every_format
@@ -204,5 +274,5 @@ def test_sigkill_under_load_loses_no_acknowledged_write_and_retries_add_none(ser
             assert set(pool.map(lambda n: server.post_rows("main.t", [{"id": n}], key=str(n)).status, in_doubt)) == {
                 200
             }
-            acknowledged += in_doubt
+            acknowledged.extend(in_doubt)
     assert lakelet.value("SELECT list(id ORDER BY id) FROM t") == sorted(acknowledged)

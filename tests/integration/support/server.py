@@ -105,9 +105,9 @@ class Client:
 class Server(Client):
     """A server on the lake of a `Lakelet`, with free ports, and its admin. `output` is what it printed at its start."""
 
-    def __init__(self, lakelet, log_file, options=(), token=ADMIN_TOKEN, tls=None):
+    def __init__(self, lakelet, log_file, options=(), token=ADMIN_TOKEN, tls=None, free=("--port", "--flight-port")):
         super().__init__(None, token, tls)
-        ports = [word for flag in ("--port", "--flight-port") if flag not in options for word in (flag, 0)]
+        ports = [word for flag in free if flag not in options for word in (flag, 0)]
         self.command = lakelet.command(*ports, *options)
         self.command[1] = "serve"
         self.env = {**os.environ, "XDG_STATE_HOME": str(log_file.parent), **lakelet.env}

@@ -67,7 +67,10 @@ FeedRange range_between(const Transaction& table, const FeedStart& from, const F
   const std::vector<FeedEntry>& entries = range.history->entries;
   range.first = first_of(table, *range.history, start);
   range.end = entries.size();
-  if (to.version) {
+  if (to.version == Version{0}) {
+    if (range.first > 0 || !range.history->starts_at_creation) refuse_reversed(table);
+    range.end = std::min<size_t>(range.end, 1);
+  } else if (to.version) {
     range.end = find_version(entries, range.first, *to.version) + 1;
     if (range.end <= entries.size()) return range;
     const std::unique_ptr<FeedHistory> earlier = history_of(table, to);

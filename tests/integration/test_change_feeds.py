@@ -4,6 +4,7 @@ import os
 from collections import Counter
 from contextlib import suppress
 from itertools import groupby
+from pathlib import Path
 from random import Random
 
 import pytest
@@ -127,7 +128,7 @@ def test_a_small_change_reads_only_its_own_files(lakelet, kind):
                     INSERT OR REPLACE INTO t VALUES (1, 1, 0); INSERT OR REPLACE INTO t VALUES (2, 2, 0)""")
     version = lakelet.value("SELECT version FROM lake_history('t') LIMIT 1")
     for file in lakelet.rows("SELECT path FROM lake_files('t') WHERE partition['part'] <> '0'"):
-        os.unlink(file["path"])
+        Path(file["path"]).unlink()
     assert [(kind, row) for kind, _, row in read_feed(lakelet, f"table_changes('t', {version})")] == [
         ("update_preimage", "(2, 0, 0)"),
         ("update_postimage", "(2, 2, 0)"),

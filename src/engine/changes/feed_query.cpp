@@ -1,10 +1,12 @@
 #include "engine/changes/feed_query.h"
 
 #include <array>
+#include <duckdb/main/settings.hpp>
 #include <duckdb/parser/expression/function_expression.hpp>
 #include <duckdb/parser/expression/window_expression.hpp>
 #include <duckdb/parser/query_node/set_operation_node.hpp>
 
+#include "engine/changes/sameness.h"
 #include "engine/scan/scan_function.h"
 #include "engine/scan/slice_reader.h"
 #include "engine/types.h"
@@ -70,11 +72,6 @@ Expression element_of(const LogicalType& type, duckdb::vector<Value> values, Exp
 }
 
 duckdb::vector<Value> type_names() { return {kTypeNames.begin(), kTypeNames.end()}; }
-
-bool holds(const Type& type, bool (*is_meant)(const Type&)) {
-  return is_meant(type) ||
-         std::ranges::any_of(type.children, [&](const Field& child) { return holds(child.type, is_meant); });
-}
 
 class FeedQuery {
  public:
@@ -227,26 +224,16 @@ class FeedQuery {
     Expressions groups;
     for (const Field& field : table_.schema.fields) {
       const std::string name = name_at(columns.size());
-      // To GROUP BY, -0.0 is 0.0, and variants of different types may be equal.
-      const bool is_variant = holds(field.type, [](const Type& type) { return type.kind == TypeKind::kVariant; });
-      if (field.type.is_floating()) {
-        groups.push_back(ast::both(ast::call("signbit", column(name)), ast::negate(ast::call("isnan", column(name)))));
-      } else if (is_variant || holds(field.type, [](const Type& type) { return type.is_floating(); })) {
-        groups.push_back(ast::cast(column(name), LogicalType::VARCHAR));
-      }
-      if (field.type.kind == TypeKind::kVariant) groups.push_back(ast::call("variant_typeof", column(name)));
-      if (!is_variant) groups.push_back(column(name));
-      columns.push_back(ast::named(is_variant ? ast::call("first", column(name)) : column(name), name));
+      const LogicalType type = to_duckdb(field.type);
+      std::ranges::move(sameness_keys(rows_.context(), *column(name), type), std::back_inserter(groups));
+      columns.push_back(ast::named(value_of_group(column(name), type), name));
     }
     for (const char* key : keys) groups.push_back(column(key));
     columns.push_back(ast::named(std::move(commit), kCommit));
     columns.push_back(ast::named(ast::cast(ast::call("sum", column(kWeight)), LogicalType::BIGINT), kWeight));
     columns.push_back(ast::named(std::move(id), kId));
     ast::Select query = select(std::move(columns), std::move(rows));
-    duckdb::GroupingSet& all = query->groups.grouping_sets.emplace_back();
-    while (all.size() < groups.size()) all.insert(all.size());
-    query->groups.group_expressions = std::move(groups);
-    query->having = ast::compare(ExpressionType::COMPARE_NOTEQUAL, ast::call("sum", column(kWeight)), number(0));
+    cancel_by(*query, std::move(groups), column(kWeight));
     return query;
   }
 
@@ -302,7 +289,8 @@ ast::Query feed_query(const ChangedRows& rows, bool is_net) {
   for (const ChangedRows::Scan& scan : rows.scans())
     (scan.kind == Kind::kCandidates ? candidates : exact).push_back(query.scanned(scan));
   const bool has_only_inserts = std::ranges::all_of(rows.scans(), &ChangedRows::Scan::has_only_inserts);
-  const bool is_in_order = has_only_inserts && rows.scans().size() == 1;
+  const bool is_in_order = has_only_inserts && rows.scans().size() == 1 &&
+                           duckdb::Settings::Get<duckdb::PreserveInsertionOrderSetting>(rows.context());
   ast::Query compared = candidates.empty() ? nullptr : query.without_copies(union_of(std::move(candidates)));
   if (is_net && !has_only_inserts) {
     if (compared) exact.push_back(std::move(compared));

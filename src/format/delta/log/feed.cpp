@@ -1,5 +1,6 @@
 #include "format/delta/log/feed.h"
 
+#include <algorithm>
 #include <map>
 #include <numeric>
 
@@ -30,6 +31,13 @@ bool replaces_table(const Actions& actions) {
   const std::string& operation = actions.info->operation;
   return operation == "WRITE" || operation == "REMOVE COLUMN MAPPING" ||
          operation.find("REPLACE TABLE") != std::string::npos;
+}
+
+// As around a restore that undoes a replacement.
+bool shares_no_stored_column(const TableMetadata& before, const TableMetadata& after) {
+  return std::ranges::none_of(before.schema.fields, [&](const Field& field) {
+    return std::ranges::count(after.schema.fields, field.stored_name, &Field::stored_name) > 0;
+  });
 }
 
 // The file actions of one commit.
@@ -129,7 +137,9 @@ class DeltaHistory final : public FeedHistory {
         state = state->after({.protocol = actions.protocol, .metadata = actions.metadata}, version);
       }
       commit.after = state->metadata;
-      if (replaces_table(actions)) commit.descent = ColumnDescent::kByName;
+      if (replaces_table(actions) ||
+          (actions.metadata && commit.before && shares_no_stored_column(*commit.before, *commit.after)))
+        commit.descent = ColumnDescent::kByName;
       CommitFiles files(newest_.folder, version, std::move(actions.files));
       if (uses_stored_changes) files.add_stored(commit);
       if (commit.stored.empty()) files.add_changed(commit);
@@ -196,7 +206,9 @@ class DeltaFeed final : public ChangeFeed {
     const TableState& state = state_of(*newest);
     const int64_t first =
         start.time ? version_before(state, *start.time) : static_cast<int64_t>(start.version.value_or(Version{0}));
-    return std::make_unique<DeltaHistory>(state, std::clamp<int64_t>(first, 0, state.version));
+    // With the commit before it, which is where a reader of these stands.
+    return std::make_unique<DeltaHistory>(state,
+                                          std::max<int64_t>(std::clamp<int64_t>(first, 0, state.version) - 1, 0));
   }
 };
 

@@ -48,7 +48,7 @@ class IcebergHistory final : public FeedHistory {
     for (auto entry = history.rbegin(); entry != history.rend(); ++entry) {
       const std::string mark = std::to_string(entry->timestamp.time_since_epoch().count());
       entries.push_back({.position = {entry->version, mark}, .time = entry->timestamp});
-      says_replace_.push_back(entry->operation.find("REPLACE TABLE") != std::string::npos);
+      operations_.push_back(std::move(entry->operation));
     }
     starts_at_creation = starts_at_creation && (entries.empty() || !record_of(0)->parent_id);
   }
@@ -59,11 +59,9 @@ class IcebergHistory final : public FeedHistory {
       const SnapshotRecordPtr record = record_of(i);
       const SnapshotRecordPtr earlier = i > 0 ? record_of(i - 1) : lineage_.find(record->parent_id);
       const bool follows_parent = i == 0 || record->parent_id == earlier->id;
-      FeedCommit commit{.before = metadata_of(earlier ? *earlier : *record), .after = metadata_of(*record)};
-      // Spark gives no parent to the snapshot that replaces a table.
-      const bool starts_afresh = !record->parent_id && earlier && record->sequence_number >= earlier->sequence_number &&
-                                 record->timestamp_ms >= earlier->timestamp_ms;
-      if (starts_afresh || says_replace_[i]) commit.descent = ColumnDescent::kByName;
+      FeedCommit commit{.before = i > 0 ? metadata_after(i - 1) : metadata_of(earlier ? *earlier : *record),
+                        .after = metadata_after(i)};
+      if (replaces_table(i)) commit.descent = ColumnDescent::kByName;
       if (auto appended = follows_parent ? appended_by(*record) : std::nullopt) {
         commit.files = paired(std::move(*appended));
       } else if (!follows_parent || record->operation != "replace") {
@@ -77,6 +75,24 @@ class IcebergHistory final : public FeedHistory {
  private:
   SnapshotRecordPtr record_of(size_t entry) {
     return lineage_.find(static_cast<int64_t>(entries[entry].position.version));
+  }
+
+  bool is_rollback(size_t entry) const { return operations_[entry] == "RESTORE"; }
+
+  bool replaces_table(size_t entry) {
+    if (operations_[entry].find("REPLACE TABLE") != std::string::npos) return true;
+    // Spark gives no parent to the snapshot that replaces a table.
+    const SnapshotRecordPtr record = record_of(entry);
+    const SnapshotRecordPtr earlier = entry > 0 && !record->parent_id ? record_of(entry - 1) : nullptr;
+    return earlier && record->sequence_number >= earlier->sequence_number &&
+           record->timestamp_ms >= earlier->timestamp_ms;
+  }
+
+  // A rollback may keep the schema or take it back too, and only what follows tells which.
+  std::shared_ptr<const TableMetadata> metadata_after(size_t entry) {
+    if (!is_rollback(entry)) return metadata_of(*record_of(entry));
+    if (entry + 1 == entries.size()) return newest_.metadata();
+    return metadata_of(*record_of(is_rollback(entry + 1) || replaces_table(entry + 1) ? entry : entry + 1));
   }
 
   // It needs no parent, but relies on the manifests to name the snapshot, which the summary's count confirms.
@@ -103,7 +119,7 @@ class IcebergHistory final : public FeedHistory {
   SnapshotPtr held_;
   const IcebergSnapshot& newest_;
   Lineage lineage_;
-  std::vector<bool> says_replace_;  // for each entry
+  std::vector<std::string> operations_;  // for each entry
 };
 
 class IcebergFeed final : public ChangeFeed {

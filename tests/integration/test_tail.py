@@ -71,10 +71,33 @@ def test_a_consumer_follows_stops_and_resumes(lakelet, kind):
         assert once(lakelet, "t", "--consumer", "a", status=1)
 
 
+@every_format
+def test_a_consumer_that_has_had_no_change_yet_keeps_its_start(lakelet, kind):
+    lakelet.run(f"CREATE TABLE t (id INT) {kind.clauses()}")
+    assert once(lakelet, "t", "--consumer", "a", "--from", 0) == []
+    lakelet.run("INSERT INTO t VALUES (1)")
+    after = lakelet.value("SELECT max(timestamp) + INTERVAL 1 MICROSECOND FROM lake_history('t')")
+    assert once(lakelet, "t", "--consumer", "b", "--from", after) == []
+    lakelet.run("INSERT INTO t VALUES (2)")
+    assert brief(once(lakelet, "t", "--consumer", "a")) == [("insert", 1), ("insert", 2)]
+    assert brief(once(lakelet, "t", "--consumer", "b")) == [("insert", 2)]
+    assert once(lakelet, "t", "--from", "2999-01-01") == []
+
+
+def test_an_iceberg_rollback_keeps_the_columns_that_came_since(lakelet):
+    lakelet.run("CREATE TABLE t (id INT PRIMARY KEY) USING iceberg; INSERT INTO t VALUES (1)")
+    first = lakelet.value("SELECT version FROM lake_history('t')")
+    lakelet.run(f"""ALTER TABLE t ADD COLUMN v INT; UPDATE t SET v = 5;
+                    CALL system.rollback_to_snapshot('t', {first})""")
+    assert [change["v"] for change in once(lakelet, "t", "--from", 0)] == [None, None, 5, 5, None]
+
+
 def test_a_signal_ends_the_commit_and_a_crash_repeats_it(lakelet):
     rows = 20_000  # more than a pipe holds
     lakelet.run("CREATE TABLE t (id INT);" + f"INSERT INTO t FROM range({rows});" * 3)
-    with tailing(lakelet, "t", "--consumer", "a", "--from", 0) as process:
+    with tailing(lakelet, "t", "--consumer", "a", "--from", 1) as process:
+        read(process, 1)
+    with tailing(lakelet, "t", "--consumer", "a") as process:
         seen = read(process, 1) + stop(process)
     assert Counter(change["_commit_version"] for change in seen) == {1: rows}
     with tailing(lakelet, "t", "--consumer", "a") as process:

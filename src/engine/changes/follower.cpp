@@ -31,6 +31,17 @@ ChangedRows readable_start_of(duckdb::ClientContext& context, const Transaction&
   }
 }
 
+std::optional<FeedPosition> position_before(const Transaction& table, const FeedStart& start) {
+  // The version that is to come next, where they are numbered in a row.
+  if (start.version > Version{0} && start.version == Version{static_cast<int64_t>(table.base()->version()) + 1}) {
+    if (const std::optional<FeedEntry> last = last_settled_commit(table, true)) return last->position;
+  }
+  const FeedRange range = range_between(table, start, {});
+  if (range.first == 0) return range.history->starts_at_creation ? std::optional(FeedPosition{}) : std::nullopt;
+  const FeedEntry& before = range.history->entries[range.first - 1];
+  return before.is_settled ? std::optional(before.position) : std::nullopt;
+}
+
 }  // namespace
 
 Follower::Follower(Connection& connection, std::string table) : connection_(connection), table_(std::move(table)) {
@@ -41,6 +52,17 @@ Follower::Follower(Connection& connection, std::string table) : connection_(conn
     store_ = runner.workspace().database().services().store;
     return Outcome{};
   });
+}
+
+std::optional<FeedPosition> Follower::start_at(const std::string& bound) {
+  connection_.execute([&](QueryRunner& runner) {
+    const Timestamp now = runner.workspace().database().services().environment->now();
+    const std::shared_ptr<Transaction> table = open_table(runner, table_);
+    runner.with_binder([&](duckdb::Binder&) { start_ = feed_bound(runner.context(), *table, bound); });
+    if (!start_.time || *start_.time <= now) position_ = position_before(*table, start_);
+    return Outcome{};
+  });
+  return position_;
 }
 
 FeedPosition Follower::start_after_last_commit() {
@@ -61,14 +83,7 @@ std::optional<Follower::Batch> Follower::next() {
     const std::shared_ptr<Transaction> table = open_table(runner, table_);
     exhausted = table->base();
     if (exhausted == exhausted_) return {};
-    FeedStart start;
-    if (!position_) runner.with_binder([&](duckdb::Binder&) { start = feed_bound(runner.context(), *table, bound_); });
-    // The version that is to come next, where they are numbered in a row.
-    if (start.version == Version{static_cast<int64_t>(exhausted->version()) + 1} && start.version > Version{0}) {
-      const std::optional<FeedEntry> last = last_settled_commit(*table, true);
-      if (last) position_ = last->position;
-    }
-    FeedRange range = position_ ? range_after(*table, *position_) : range_between(*table, start, {});
+    FeedRange range = position_ ? range_after(*table, *position_) : range_between(*table, start_, {});
     const std::vector<FeedEntry>& entries = range.history->entries;
     while (!range.empty() && !entries[range.end - 1].is_settled) --range.end;
     if (range.empty()) return {};

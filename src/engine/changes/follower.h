@@ -28,8 +28,9 @@ class Follower {
   const std::string& location() const { return location_; }
   ObjectStore& store() const { return *store_; }
 
-  // One of these comes first. `bound` is a version, a time or a tag, and inclusive.
-  void start_at(std::string bound) { bound_ = std::move(bound); }
+  // One of these comes first. `bound` is a version, a time or a tag, and inclusive. It gives the position before that,
+  // unless the history has forgotten it or has yet to reach it.
+  std::optional<FeedPosition> start_at(const std::string& bound);
   void start_after(FeedPosition position) { position_ = std::move(position); }
   FeedPosition start_after_last_commit();
 
@@ -42,7 +43,7 @@ class Follower {
   std::string label_;
   std::string location_;
   std::shared_ptr<ObjectStore> store_;
-  std::string bound_;
+  FeedStart start_;
   std::optional<FeedPosition> position_;
   SnapshotPtr exhausted_;  // has nothing more
 };

@@ -62,20 +62,23 @@ size_t write_batch(Follower::Batch& batch, const std::string& table, const TailO
   return batch.commits.size();
 }
 
-void start(Follower& follower, std::optional<ConsumerFile>& consumer, const TailOptions& options) {
+// Gives the position at which --from lies, if it counts and that can be told.
+std::optional<FeedPosition> start(Follower& follower, std::optional<ConsumerFile>& consumer,
+                                  const TailOptions& options) {
   if (consumer && options.resets) consumer->remove();
   if (const std::optional<FeedPosition> position = consumer ? consumer->position() : std::nullopt) {
     follower.start_after(*position);
     if (options.from)
       options.note(format_text("Consumer {} resumes where it stopped, and not at --from.", *options.consumer));
   } else if (options.from) {
-    follower.start_at(*options.from);
+    return follower.start_at(*options.from);
   } else {
     const FeedPosition last = follower.start_after_last_commit();
     if (consumer) consumer->save(last);
     options.note(
         format_text("Following {} from its next commit. --from 0 gives all of its changes.", follower.label()));
   }
+  return std::nullopt;
 }
 
 }  // namespace
@@ -84,9 +87,12 @@ void tail(Session& session, const TailOptions& options, ChangeOutput& output) {
   Follower follower(session.connection(), options.table);
   std::optional<ConsumerFile> consumer;
   if (options.consumer) consumer.emplace(follower.store(), follower.location(), *options.consumer);
-  start(follower, consumer, options);
+  std::optional<FeedPosition> unsaved = start(follower, consumer, options);
   while (!options.is_stopping()) {
     std::optional<Follower::Batch> batch = follower.next();
+    // Not sooner, so that a start that cannot be read leaves no position.
+    if (consumer && unsaved) consumer->save(*unsaved);
+    unsaved.reset();
     if (batch) {
       const size_t whole = write_batch(*batch, follower.label(), options, output);
       if (!output.flush()) return;

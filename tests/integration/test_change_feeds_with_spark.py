@@ -154,7 +154,8 @@ def hudis_changes(spark35, location):
 def test_hudis_change_logs(lakelet, spark35, type_, mode, version):
     location = lakelet.location("t")
     lakelet.run(f"""CREATE TABLE t (id INT PRIMARY KEY, v VARCHAR, p INT) USING hudi PARTITIONED BY (p)
-                    TBLPROPERTIES ('type' = '{type_}', 'format-version' = '{version}', 'hoodie.table.cdc.enabled' = 'true',
+                    TBLPROPERTIES ('type' = '{type_}', 'format-version' = '{version}',
+                                   'hoodie.table.cdc.enabled' = 'true',
                                    'hoodie.table.cdc.supplemental.logging.mode' = '{mode}')""")
     lakelet.run("; ".join(CHANGES).replace("$t", "t"))
     assert own_changes(lakelet) == expected(versions_of(lakelet)[1:])
@@ -171,8 +172,10 @@ def test_hudis_change_logs(lakelet, spark35, type_, mode, version):
 def test_spark_reads_every_type_in_a_change_log(lakelet, spark35):
     lakelet.run("""CREATE TABLE t (id INT PRIMARY KEY, d DECIMAL(20,4), f FLOAT, b BOOLEAN, day DATE, ts TIMESTAMPTZ,
                                    s STRUCT(a BIGINT, l VARCHAR[]), m MAP(VARCHAR, DOUBLE))
-                   USING hudi PARTITIONED BY (day(ts)) TBLPROPERTIES ('type' = 'cow', 'hoodie.table.cdc.enabled' = 'true');
-                   INSERT INTO t VALUES (1, -1.25, 0.5, true, '2024-02-29', '2024-03-01', {a: 7, l: ['x']}, MAP {'k': 2});
+                   USING hudi PARTITIONED BY (day(ts))
+                   TBLPROPERTIES ('type' = 'cow', 'hoodie.table.cdc.enabled' = 'true');
+                   INSERT INTO t VALUES (1, -1.25, 0.5, true, '2024-02-29', '2024-03-01',
+                                         {a: 7, l: ['x']}, MAP {'k': 2});
                    UPDATE t SET id = id""")
     inserted, before, after = sorted(
         hudis_changes(spark35, lakelet.location("t")), key=lambda row: row["_commit_version"]

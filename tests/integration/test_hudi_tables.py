@@ -78,7 +78,8 @@ def test_refuses_by_name_what_hudi_cannot_hold(lakelet):
         ("CREATE TABLE u (a DOUBLE, b INT) USING hudi PARTITIONED BY (a)", "partition fields (a)"),
         ("CREATE TABLE u (a INT) USING hudi TBLPROPERTIES ('format-version' = '7')", "6, 8 or 9"),
         (
-            "CREATE TABLE u (a INT) USING hudi TBLPROPERTIES ('hoodie.table.multiple.base.file.formats.enable' = 'true')",
+            "CREATE TABLE u (a INT) USING hudi "
+            "TBLPROPERTIES ('hoodie.table.multiple.base.file.formats.enable' = 'true')",
             "several",
         ),
         ("CREATE TABLE u USING hudi AS SELECT if(range < 299999, 1, error('late')) AS a FROM range(300000)", "late"),

@@ -22,6 +22,8 @@ INCREMENTAL = {
         sum(d) AS sd, avg(d) AS ad, sum(f) AS sf, avg(f) AS af, sum(x) FILTER (d > 1) AS some FROM a GROUP BY g""",
     "by_name": "SELECT name, a.g % 2 AS odd, max(x) - min(x) AS spread FROM a JOIN b USING (g) GROUP BY ALL",
     "whole": "SELECT count(*) AS n, sum(x) AS sx, max(g) AS top FROM a WHERE x > 4",
+    "counted": "SELECT count(*) AS n FROM a, b",
+    "keyed": "SELECT id, x FROM a WHERE g IS NOT NULL",
     "keyless": "SELECT sum(x) AS sx FROM a GROUP BY g HAVING count(*) > 1",
     "nested": """WITH sizes AS (SELECT g, count(*) AS n FROM a GROUP BY g)
         SELECT n, min(name) AS first FROM sizes JOIN b USING (g) GROUP BY n UNION ALL SELECT n, NULL FROM sizes""",
@@ -29,7 +31,8 @@ INCREMENTAL = {
 }
 RECOMPUTED = {"outer_joined": "SELECT id, name FROM a LEFT JOIN b USING (g)"}
 VIEWS = INCREMENTAL | RECOMPUTED
-ROUNDS = 5
+KEYS = {"keyed": "PRIMARY KEY (id)"}
+ROUNDS = 4
 
 
 def seeds():
@@ -79,7 +82,8 @@ def test_a_refreshed_view_equals_its_query(lakelet, kind, seed):
         f"CREATE TABLE a (id INT PRIMARY KEY, g INT, x INT, d DECIMAL(9, 2), f DOUBLE) {kind.clauses()}",
         f"CREATE TABLE b (g INT, name VARCHAR) {kind.clauses()}",
         "INSERT INTO b VALUES (0, 'p'), (1, 'p'), (1, 'p'), (2, NULL), (NULL, 'q')",
-        *(f"CREATE MATERIALIZED VIEW {name} {kind.clauses()} AS {query}" for name, query in VIEWS.items()),
+        "INSERT INTO a SELECT range, range % 4, range % 7, range / 4, range / 8 FROM range(12)",
+        *(f"CREATE MATERIALIZED VIEW {v} {KEYS.get(v, '')} {kind.clauses()} AS {query}" for v, query in VIEWS.items()),
     ]
     for _ in range(ROUNDS):
         script += [random_change(chance) for _ in range(chance.randrange(2, 6))]

@@ -2,10 +2,10 @@
 
 #include <duckdb/parser/query_node/set_operation_node.hpp>
 
+#include "engine/changes/sameness.h"
 #include "engine/write/assignments.h"
 #include "engine/write/sink_operator.h"
 #include "model/format_text.h"
-#include "model/text.h"
 
 namespace lakelet::engine::views {
 namespace {
@@ -84,10 +84,21 @@ Relation query(std::string text, Relations inputs) {
 }
 
 Relation net_rows(const Names& columns, Relation rows) {
-  Names selected = columns;
-  selected.emplace_back("sum(w)::BIGINT AS w");
-  return query(format_text("FROM (SELECT {} FROM input GROUP BY ALL) WHERE w <> 0", join(selected, ", ")),
-               {{"input", std::move(rows)}});
+  return [columns, rows = std::move(rows)](duckdb::Binder& binder) {
+    BoundSource source = bind_source(binder, ast::select(ast::list(ast::star()), rows(binder)), {}, kAlias);
+    ast::Expressions selected;
+    ast::Expressions keys;
+    for (const std::string& name : columns) {
+      const duckdb::LogicalType& type = source.types[source.position_of(name).value()];
+      std::ranges::move(sameness_keys(binder.context, *ast::column(kAlias, name), type), std::back_inserter(keys));
+      selected.push_back(ast::named(value_of_group(ast::column(kAlias, name), type), name));
+    }
+    selected.push_back(
+        ast::named(ast::cast(ast::call("sum", ast::column(kAlias, kWeight)), duckdb::LogicalType::BIGINT), kWeight));
+    ast::Select net = ast::select(std::move(selected), std::move(source.table));
+    cancel_by(*net, std::move(keys), ast::column(kAlias, kWeight));
+    return ast::subquery(std::move(net), kAlias);
+  };
 }
 
 HeldRows::HeldRows(QueryRunner& runner, const Relation& rows) {

@@ -68,10 +68,27 @@ std::optional<Measure> measure_of(const duckdb::BoundAggregateExpression& call) 
   return Measure{.kind = name == "sum" ? kSum : kAverage, .argument = argument};
 }
 
-std::string bytes_of(const duckdb::Expression& expression) {
+template <typename Part>
+std::string bytes_of(const Part& part) {
   duckdb::MemoryStream bytes;
-  duckdb::BinarySerializer::Serialize(expression, bytes);
+  duckdb::BinarySerializer::Serialize(part, bytes);
   return {duckdb::const_char_ptr_cast(bytes.GetData()), bytes.GetPosition()};
+}
+
+// With what is in none of its expressions, such as a join's comparisons, the direction of an order or a limit.
+std::string bytes_without_children(duckdb::LogicalOperator& step) {
+  auto children = std::exchange(step.children, {});
+  std::string bytes = bytes_of(step);
+  step.children = std::move(children);
+  return bytes;
+}
+
+// A column or a part of one that takes another's name has other values, though no commit need change a row.
+std::string storage_of(const Field& field, size_t position) {
+  std::string text = format_text("{} {} {}\n", field.name, field.stored_name,
+                                 field.stored_id.value_or(static_cast<int32_t>(position)));
+  for (size_t i = 0; i < field.type.children.size(); ++i) text += storage_of(field.type.children[i], i);
+  return text;
 }
 
 }  // namespace
@@ -102,10 +119,7 @@ void PlanShape::visit(Plan& step) {
   if (step->type == LOGICAL_AGGREGATE_AND_GROUP_BY) visit_grouping(step);
   // A sample may differ each time, and listed rows come from outside the tables.
   if (step->type == LOGICAL_SAMPLE || step->type == LOGICAL_CHUNK_GET) shape.is_determined = false;
-  // Their details are in no expression.
-  if (!obstacle_in(*step).empty() && step->type != LOGICAL_CHUNK_GET) {
-    for (const auto& [key, value] : step->ParamsToString()) shape.fingerprint += value;
-  }
+  if (shape.is_determined && step->type != LOGICAL_GET) shape.fingerprint += bytes_without_children(*step);
 }
 
 void PlanShape::visit_expression(const duckdb::Expression& expression) {
@@ -138,13 +152,15 @@ void PlanShape::visit_scan(duckdb::LogicalGet& scan) {
   numbers[&scan] = number;
   shape.fingerprint += format_text("{} {} {}\n", number, read.log->format_name(), read.log->identity());
   for (const duckdb::ColumnIndex& column : scan.GetColumnIds()) {
+    // DuckDB gives this to a scan of no columns, as for count(*).
+    if (column.IsEmptyColumn()) continue;
     if (column.IsVirtualColumn()) {
       shape.is_determined = false;
       return note_obstacle("it reads a column that says where a row is stored");
     }
     const Field& field = plan->table()->schema.fields.at(column.GetPrimaryIndex());
     shape.sources[number].columns.insert(column.GetPrimaryIndex());
-    shape.fingerprint += format_text("{} {} {}\n", field.name, field.stored_name, field.stored_id.value_or(0));
+    shape.fingerprint += storage_of(field, column.GetPrimaryIndex());
   }
 }
 

@@ -21,6 +21,25 @@ std::string source_name(size_t source) { return format_text("source{}", source);
 
 std::string file_name(size_t grouping, std::string_view file) { return format_text("groups{}.{}", grouping, file); }
 
+// Whether more than `most` of the commits from `first` on changed rows.
+bool has_more_writes(FeedHistory& history, size_t first, int64_t most) {
+  const size_t end = history.entries.size();
+  while (most >= 0 && first + static_cast<size_t>(most) < end) {
+    try {
+      history.read(first, end, false, [&](const FeedCommit& commit) {
+        most -= commit.files.empty() ? 0 : 1;
+        ++first;
+      });
+    } catch (const Error& error) {
+      // One that only moves rows needs no earlier file or version.
+      if (error.kind() != ErrorKind::kNotFound) throw;
+      --most;
+      ++first;
+    }
+  }
+  return most < 0;
+}
+
 }  // namespace
 
 Progress::Progress(Transaction& view) : view_(view), positions_(view.view()->application_positions()) {}
@@ -67,19 +86,14 @@ int64_t Progress::hash_of_meaning(const QueryShape& shape) const {
 
 bool Progress::has_same_query(const QueryShape& shape) const { return stored("query") == hash_of_meaning(shape); }
 
-// What the history has forgotten counts as nothing, or each VACUUM of an idle view would have it recomputed.
 bool Progress::was_written() const {
   if (RestoreWatch(view_).is_restored(std::string(kPrefix) + "generation").value_or(false)) return true;
-  int64_t writes = 0;
-  try {
-    const std::optional<Since> since = find("self", view_);
-    if (!since || since->history->entries.size() <= since->first + 1) return false;
-    since->history->read(since->first, since->history->entries.size(), false,
-                         [&](const FeedCommit& commit) { writes += commit.files.empty() ? 0 : 1; });
-  } catch (const Error& error) {
-    if (error.kind() != ErrorKind::kNotFound) throw;
-  }
-  return writes > stored("self.writes");
+  const ChangeFeed* feed = view_.log()->change_feed();
+  if (stored("self.mark").value_or(kNoPosition) == kNoPosition || feed == nullptr) return false;
+  if (const std::optional<Since> since = find("self", view_))
+    return has_more_writes(*since->history, since->first, stored("self.writes").value_or(0));
+  // The oldest commit that is left passes for the refresh's, or each VACUUM of an idle view would have it recomputed.
+  return has_more_writes(*feed->history(view_.base(), {}), 1, 0);
 }
 
 bool Progress::is_at(size_t source, const Transaction& table) const {

@@ -69,6 +69,8 @@ class Refresher {
       inputs.groups.push_back(groups.rows());
       inputs.group_changes.push_back(groups.changes());
     }
+    // This reads the old files again. If one is damaged, or a racing refresh has deleted it, no row is written yet.
+    save_groups();
     if (const Relation changes = query_.changes(std::nullopt, inputs)) edits = rows_.plan(changes);
     return true;
   }
@@ -99,18 +101,20 @@ class Refresher {
       inputs.groups.push_back(groups.rows());
     }
     const RowCounts rows = rows_.replace(keeps_groups ? query_.rows(std::nullopt, inputs) : query_.whole());
+    save_groups();
     return finish({.way = Way::kRecomputed, .reason = std::move(reason), .rows = rows});
+  }
+
+  void save_groups() {
+    saved_.clear();
+    for (GroupState& groups : groupings_) saved_.push_back(groups.save());
   }
 
   Refreshed finish(Refreshed done) {
     runner_.workspace().begin_writing(view_);
-    std::vector<GroupState::Files> saved;
     std::set<int64_t> ids;
-    for (GroupState& groups : groupings_) {
-      saved.push_back(groups.save());
-      ids.insert({saved.back().base.id, saved.back().recent.id});
-    }
-    progress_.record(shape_, saved, done.rows.inserted + done.rows.deleted > 0);
+    for (const GroupState::Files& files : saved_) ids.insert({files.base.id, files.recent.id});
+    progress_.record(shape_, saved_, done.rows.inserted + done.rows.deleted > 0);
     if (!ids.empty() || done.way == Way::kRecomputed) files_.keep_only(std::move(ids));
     return done;
   }
@@ -123,6 +127,7 @@ class Refresher {
   StateFiles files_;
   ViewRows rows_;
   std::deque<GroupState> groupings_;
+  std::vector<GroupState::Files> saved_;
 };
 
 }  // namespace

@@ -197,8 +197,10 @@ class PartPlan {
     if (step->type == LOGICAL_GET) {
       const auto& scan = step->Cast<duckdb::LogicalGet>();
       table_index = scan.table_index;
-      for (const duckdb::ColumnIndex& column : scan.GetColumnIds())
+      for (const duckdb::ColumnIndex& column : scan.GetColumnIds()) {
+        if (column.IsEmptyColumn()) continue;
         wanted.emplace_back(column.GetPrimaryIndex(), scan.returned_types.at(column.GetPrimaryIndex()));
+      }
     } else {
       const auto& aggregate = step->Cast<duckdb::LogicalAggregate>();
       table_index = aggregate.group_index;

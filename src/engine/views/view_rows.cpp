@@ -1,5 +1,6 @@
 #include "engine/views/view_rows.h"
 
+#include "engine/changes/sameness.h"
 #include "engine/scan/scan_function.h"
 #include "engine/scan/slice_reader.h"
 #include "engine/types.h"
@@ -66,21 +67,38 @@ ViewRows::Edits ViewRows::plan(const Relation& changes) const {
     selected.push_back(ast::column(kWeight));
     return ast::subquery(ast::select(std::move(selected), changes(binder)), "changes");
   };
+  // As k0, k1 and so on.
+  const auto keys_of = [&](bool is_stored) {
+    ast::Expressions keys;
+    for (size_t i = 0; i < columns.size(); ++i) {
+      const ast::Expression value = is_stored ? ast::column(kStored, field_of(i).name) : ast::column(columns[i]);
+      // Equal types may differ in their collation, which only the query's has.
+      const duckdb::LogicalType type = to_duckdb(field_of(i).type);
+      for (ast::Expression& key :
+           sameness_keys(runner_.context(), *value, type == shape_.types[i] ? shape_.types[i] : type))
+        keys.push_back(ast::named(std::move(key), format_text("k{}", keys.size())));
+    }
+    return keys;
+  };
   const Relation stored = [&](duckdb::Binder& /*binder*/) {
-    ast::Expressions selected = ast::list(ast::named(ast::column(kStored, kAddressColumn.name), "address"));
-    for (size_t i = 0; i < columns.size(); ++i)
-      selected.push_back(ast::named(ast::column(kStored, field_of(i).name), columns[i]));
+    ast::Expressions selected = keys_of(true);
+    selected.push_back(ast::named(ast::column(kStored, kAddressColumn.name), "address"));
     Workspace& workspace = runner_.workspace();
     return ast::subquery(ast::select(std::move(selected), scan_of(workspace, workspace.source_of(view_), kStored)),
                          kStored);
   };
 
   const Relation net = HeldRows(runner_, net_rows(columns, as_stored)).relation();
-  const HeldRows leaving(runner_, query("SELECT *, row_number() OVER () AS id FROM net WHERE w < 0", {{"net", net}}));
+  const Relation keys = [&](duckdb::Binder& binder) {
+    ast::Expressions selected = keys_of(false);
+    selected.push_back(ast::column(kWeight));
+    return ast::subquery(ast::select(std::move(selected), net(binder)), "keys");
+  };
+  const HeldRows leaving(runner_, query("SELECT *, row_number() OVER () AS id FROM net WHERE w < 0", {{"net", keys}}));
   const Relations inputs{{"net", net}, {"leaving", leaving.relation()}, {kStored, stored}};
   const std::string matches =
       format_text("SELECT address FROM stored JOIN leaving ON {} QUALIFY row_number() OVER (PARTITION BY id) <= -w",
-                  same_values(columns, kStored, "leaving"));
+                  same_values(numbered(keys_of(true).size(), "k"), kStored, "leaving"));
   Edits edits{.deleted = HeldRows(runner_, query(leaving.count() > 0 ? matches : "SELECT 0 LIMIT 0", inputs)),
               .inserted = HeldRows(runner_,
                                    query(format_text("SELECT {} FROM (SELECT *, unnest(range(w)) FROM net WHERE w > 0)",
@@ -113,6 +131,8 @@ RowCounts ViewRows::apply(const Edits& edits) {
     }));
   }
   if (edits.inserted.count() == 0) return counts;
+  // The statement's addresses hold the files as they were before the deletes.
+  runner_.workspace().start_statement();
   TableWrite write(runner_, view_, Operation::kMerge);
   return counts += insert(write, edits.inserted.relation());
 }

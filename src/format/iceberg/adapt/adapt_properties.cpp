@@ -175,6 +175,8 @@ void adapt_properties(Draft& draft) {
       kept.erase(key);
     for (const std::string_view prefix : kColumnPrefixes)
       std::erase_if(kept, [&](const auto& entry) { return entry.first.starts_with(prefix); });
+    // Or the next refresh would overwrite the table that took a materialised view's place.
+    std::erase_if(kept, [](const auto& entry) { return entry.first.starts_with("lakelet.view."); });
     properties.merge(kept);
   }
   if (!draft.table.comment.empty()) properties[property::kComment] = draft.table.comment;

@@ -76,6 +76,15 @@ def test_kills_and_a_second_copy(lakelet, folder, kind):
     assert ids(lakelet) == list(range(2 * next(numbers)))
 
 
+def test_name_that_only_looks_temporary(lakelet, folder):
+    drop(folder, "#1.csv", "id\n1\n")
+    drop(folder, "oslo.temp.csv", "id\n2\n")
+    assert "oslo.temp.csv are left out" in catch_up(lakelet, folder, "--option", "pattern=*.csv")
+    assert ids(lakelet) == [1]
+    catch_up(lakelet, folder, "--option", "pattern=*.temp.csv")
+    assert ids(lakelet) == [1, 2]
+
+
 def test_file_that_is_still_being_written_waits(lakelet, folder):
     drop(folder, "a.csv", "id\n1\n")
     with (folder / "b.csv").open("w") as growing:

@@ -19,13 +19,20 @@ namespace {
 
 constexpr int64_t kReadBytes = int64_t{1} << 20;
 
+constexpr std::array kTemporaryEndings{".tmp",      ".temp",       ".part",       ".partial",
+                                       ".filepart", ".crdownload", ".inprogress", ".swp"};
+
 bool is_temporary(std::string_view file_name) {
   const std::string name = to_lower(file_name);
-  for (const std::string ending :
-       {".tmp", ".temp", ".part", ".partial", ".filepart", ".crdownload", ".inprogress", ".swp"}) {
-    if (name.ends_with(ending) || name.find(ending + '.') != std::string::npos) return true;
-  }
-  return name.ends_with('~') || name.starts_with('~') || name.starts_with('#') || name.ends_with("._copying_");
+  return std::ranges::any_of(kTemporaryEndings, [&](const char* ending) { return name.ends_with(ending); }) ||
+         name.ends_with('~') || name.starts_with('~') || name.ends_with('#') || name.ends_with("._copying_");
+}
+
+// So may a.tmp.csv, but also oslo.temp.csv. Only a pattern that names the same word takes such a file.
+bool may_be_temporary(std::string_view file_name) {
+  const std::string name = to_lower(file_name);
+  return std::ranges::any_of(kTemporaryEndings,
+                             [&](const std::string& ending) { return name.find(ending + '.') != std::string::npos; });
 }
 
 bool is_hidden(std::string_view path) {
@@ -73,9 +80,11 @@ Folder::Listing Folder::list() {
            location_, name);
     }
     if (name.empty() || name.ends_with('/') || is_hidden(name) || is_temporary(file_name_of(file.path))) continue;
-    if (rules_.pattern.empty() && !engine::load::has_known_ending(name)) {
+    if (!rules_.pattern.empty() && fnmatch(rules_.pattern.c_str(), name.c_str(), 0) != 0) continue;
+    if ((may_be_temporary(file_name_of(file.path)) && !may_be_temporary(rules_.pattern)) ||
+        (rules_.pattern.empty() && !engine::load::has_known_ending(name))) {
       listing.unknown_file = name;
-    } else if (rules_.pattern.empty() || fnmatch(rules_.pattern.c_str(), name.c_str(), 0) == 0) {
+    } else {
       listing.files.emplace(name, std::move(file));
     }
   }

@@ -14,8 +14,12 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 from pyarrow import orc
+from pyiceberg.table import StaticTable
 
+from support.delta_rs import read_with_delta_rs
+from support.hudi_rs import read_with_hudi_rs
 from support.loading import described, load, load_command, refusal
+from support.rows import assert_same_rows
 from support.table_kinds import every_format, every_mode
 
 # Enough for several blocks, and for a load to guess its types from the first.
@@ -75,6 +79,42 @@ def test_upsert_creates_a_table_or_matches_by_the_given_key(lakelet, save, kind)
     lakelet.run(f"CREATE TABLE keyless {kind.clauses()} AS SELECT 2 AS order_id, 'old' AS v")
     load(lakelet, "keyless", rows, "--mode", "upsert", "--key", "order_id")
     assert pairs(lakelet) == pairs(lakelet, "keyless") == [(1, "b"), (2, "c")]
+    assert "only an upsert minds the key" in load(lakelet, "keyless", rows, "--key", "order_id").stderr
+    no_key = save("b.csv", "id,v\n1,a\n,b\n")
+    assert 'line 3, column "id"' in refusal(lakelet, "u", no_key, "--key", "id", "--using", kind.format.name)
+
+
+@every_format
+def test_other_engines_read_a_loaded_table(lakelet, save, kind):
+    text = "Orders\n\nid;Zip Code;Unit Price;day;seen\n1;01234;1.234,50;15 Jan 2026;2026-01-15T10:00:00+01:00\n2;;;;\n"
+    load(
+        lakelet,
+        "t",
+        save("a.csv", text.encode("utf-16")),
+        "--key",
+        "id",
+        "--using",
+        kind.format.name,
+        "--property",
+        "write_mode=copy_on_write",
+    )
+    later = save("b.jsonl", '{"id": 2, "zip_code": "Zoë", "tags": ["a"], "point": {"x": 1}}')
+    load(lakelet, "t", later, "--mode", "upsert", "--extra-columns", "add")
+    read = {
+        "delta": read_with_delta_rs,
+        "iceberg": lambda location: StaticTable.from_metadata(location).scan().to_arrow(),
+        "hudi": read_with_hudi_rs,
+    }[kind.format.name]
+    expected = {
+        "id": [1, 2],
+        "zip_code": ["01234", "Zoë"],
+        "unit_price": [1234.5, None],
+        "day": [datetime.date(2026, 1, 15), None],
+        "seen": [datetime.datetime(2026, 1, 15, 9, tzinfo=datetime.UTC), None],
+        "tags": [None, ["a"]],
+        "point": [None, {"x": 1}],
+    }
+    assert_same_rows(read(lakelet.location("t")), pa.table(expected))
 
 
 TYPED = [
@@ -146,6 +186,65 @@ def test_nanoseconds_are_not_dropped(lakelet, tmp_path, write, zone):
     assert lakelet.value('SELECT list(epoch_us("at") ORDER BY "at") FROM t') == [1, 2]
 
 
+@pytest.mark.parametrize("as_int96", [False, True], ids=["zoned", "int96"])
+@pytest.mark.parametrize("shape", ["flat", "list", "struct", "map"])
+def test_parquet_nanoseconds_make_a_bad_row_at_any_depth(lakelet, tmp_path, shape, as_int96):
+    leaf = pa.timestamp("ns", "UTC")
+    type, wrap, part = {
+        "flat": (leaf, lambda nanos: nanos, "v"),
+        "list": (pa.list_(leaf), lambda nanos: [None, nanos], "v[2]"),
+        "struct": (pa.struct({"n": pa.int32(), "ts": leaf}), lambda nanos: {"n": 1, "ts": nanos}, "v.ts"),
+        "map": (pa.map_(pa.string(), leaf), lambda nanos: [("k", nanos)], "v['k']"),
+    }[shape]
+    values = [wrap(1000 * i) for i in range(3000)] + [None, wrap(-1)]
+    path = tmp_path / "rows.parquet"
+    pq.write_table(pa.table({"v": pa.array(values, type)}), path, use_deprecated_int96_timestamps=as_int96)
+    message = refusal(lakelet, "t", path)
+    assert 'row 3002, column "v' in message
+    assert "value '1969-12-31 23:59:59.999999999+00'" in message
+    assert "TIMESTAMP WITH TIME ZONE" in load(lakelet, "t", path, "--ignore-errors").stdout
+    load(lakelet, "t", path, "--allow-rounding")
+    micros = lakelet.value(f"SELECT list(epoch_us({part}) ORDER BY {part}) FROM t")
+    assert micros == [-1, *sorted([*range(3000)] * 2), None, None]
+
+
+def test_int96_keeps_its_range_its_instant_and_sparks_old_calendar(lakelet, tmp_path):
+    times = [datetime.datetime(9999, 12, 31, 23, 59, 59, 999999), datetime.datetime(1000, 1, 6)]
+    rows = pa.table({"zoned": times, "plain": times, "day": [time.date() for time in times]})
+    path = tmp_path / "rows.parquet"
+    footer = {"org.apache.spark.version": "2.4.8", "org.apache.spark.timeZone": "UTC"}
+    pq.write_table(rows.replace_schema_metadata(footer), path, use_deprecated_int96_timestamps=True)
+    lakelet.run(f"""CREATE TABLE t (zoned TIMESTAMPTZ, plain TIMESTAMP, day DATE);
+                    SET TimeZone = 'America/New_York'; COPY t FROM '{path}'""")
+    assert pairs(lakelet, "(SELECT COLUMNS(*)::VARCHAR FROM t)") == [
+        ("1000-01-01 00:00:00+00", "1000-01-01 00:00:00", "1000-01-01"),
+        ("9999-12-31 23:59:59.999999+00", "9999-12-31 23:59:59.999999", "9999-12-31"),
+    ]
+
+
+def test_parquet_values_that_duckdb_would_change(lakelet, tmp_path):
+    amounts = ["-12345678901234567890123456789.000000001", "0", "0.05", "-256"]
+    columns = {
+        "amount": pa.array(map(Decimal, amounts), pa.decimal256(76, 38)),
+        "clock": pa.array([1000, 2000, 3001, 4000], pa.time64("ns")),
+        "name": ["Zoë \\ Ann".encode(), b"", b"a", b"\xff"],
+    }
+    path = tmp_path / "rows.parquet"
+    pq.write_table(pa.table(columns), path)
+    load(lakelet, "new", path, "--exclude", "clock,name")
+    assert lakelet.value("SELECT list(amount) FROM new") == amounts
+    lakelet.run("CREATE TABLE t (amount DECIMAL(38,9), clock TIME, name VARCHAR) USING iceberg")
+    load(lakelet, "t", path, "--rejects", tmp_path / "bad.csv")
+    assert pairs(lakelet, "(SELECT COLUMNS(*)::VARCHAR FROM t)") == [
+        (amounts[0], "00:00:00.000001", "Zoë \\ Ann"),
+        ("0.000000000", "00:00:00.000002", ""),
+    ]
+    assert [(row["line"], row["value"]) for row in csv.DictReader((tmp_path / "bad.csv").open())] == [
+        ("3", "00:00:00.000003001"),
+        ("4", "\\xFF"),
+    ]
+
+
 def test_values_that_a_column_cannot_hold_are_refused(lakelet, save, tmp_path):
     misfits = {
         "DECIMAL(5,2)": ["1.005", "1000", "1e-3", "NaN"],
@@ -184,6 +283,15 @@ def test_values_that_a_column_cannot_hold_are_refused(lakelet, save, tmp_path):
     assert "9007199254740993" in lakelet.fails(f"COPY t FROM '{tmp_path}/big.parquet'")
     load(lakelet, "t", save("round.csv", "c0,c1\n1.005,-1.5\n"), "--allow-rounding")
     assert lakelet.rows("SELECT c0::VARCHAR AS c0, c1 FROM t") == [{"c0": "1.01", "c1": -2}]
+
+
+def test_variants_and_zones_are_not_guessed_at(lakelet, save):
+    lakelet.run("CREATE TABLE t (v VARIANT, ts TIMESTAMPTZ)")
+    path = save("a.jsonl", '{"v": {"a": [0.1234567890123456789]}}\n{"ts": "2026-07-15 10:00:00 BST"}\n{"v": 0.1}')
+    assert "value '0.1234567890123456789'" in refusal(lakelet, "t", path)
+    assert "several zones" in refusal(lakelet, "t", path, "--allow-rounding")
+    load(lakelet, "t", path, "--ignore-errors")
+    assert pairs(lakelet, "(SELECT v::DOUBLE FROM t)") == [(0.1,)]
 
 
 def test_inferred_types_hold_every_digit(lakelet, save):
@@ -285,6 +393,9 @@ def test_folders_globs_and_partitions(lakelet, save):
     assert "3 hidden files" in load(lakelet, "t", folder, "--partition-by", "day").stderr
     load(lakelet, "t", f"file://{folder}/*/a.*", f"{folder}/**/a.csv")
     assert pairs(lakelet) == [(1, "2026-01-01"), (1, "2026-01-01"), (2, "2026-01-02")]
+    lakelet.run("CREATE TABLE narrow (id INT)")
+    bracketed = save("copy [2]/day=2026-01-03/a.csv", "id\n3\n").parent.parent
+    assert 'left out its folder\'s column "day"' in load(lakelet, "narrow", bracketed).stderr
     assert "no files" in refusal(lakelet, "t", f"{folder}/*.json")
     assert "holds a table" in refusal(lakelet, "u", lakelet.location("t"))
 
@@ -363,9 +474,11 @@ def test_copy_reads_back_what_it_wrote(lakelet, tmp_path, options):
             [(1, "a'b", "2026-01-15")],
         ),
         ("1||a|b||\n", "t FROM $file (DELIM '||')", [(1, "a|b", None)]),
-        ("day\n7\n", "t (v) FROM $file", [(None, "7", None), (None, "day", None)]),
+        ("day\n7\n", "t (v) FROM $file", [(None, "7", None)]),
+        ("6\n7\n", "t (v) FROM $file", [(None, "6", None), (None, "7", None)]),
         ("1,NA,-\n", "t FROM $file (NULLSTR ['NA', '-'])", [(1, None, None)]),
         ("1,,\n", "t FROM $file (FORCE_NOT_NULL (v), AUTO_DETECT false, SAMPLE_SIZE -1)", [(1, "", None)]),
+        ("1,,\n", "t FROM $file (FORCE_NOT_NULL *, HEADER false)", [(1, "", None)]),
         ("1,a\n% no\n2\n", "t FROM $file (COMMENT '%', NULL_PADDING)", [(1, "a", None), (2, None, None)]),
         ("1,a,\nx,b,\n", "t FROM $file (IGNORE_ERRORS)", [(1, "a", None)]),
         ("1,a,\nx,b,\n", "t FROM $file (STORE_REJECTS, HEADER false)", [(1, "a", None)]),
@@ -377,6 +490,51 @@ def test_copy_options(lakelet, save, text, statement, expected):
     lakelet.run(f"""CREATE TABLE t (id INT, v VARCHAR, day DATE);
                     BEGIN; COPY {statement.replace("$file", f"'{path}'")}; COMMIT""")
     assert pairs(lakelet) == expected
+
+
+@pytest.mark.parametrize(
+    "statement",
+    [
+        "COPY t FROM $file (STORE_REJECTS)",
+        "COPY t FROM $file (STRICT_MODE false)",
+        "EXPLAIN ANALYZE COPY t FROM $file",
+    ],
+)
+def test_duckdbs_reader_is_kept_from_misreading(lakelet, save, statement):
+    lakelet.run("CREATE TABLE t (a INT, b INT[], day DATE)")
+    misread = {
+        "a,b,day\n1.5,[1],\n": "line 2, column \"a\", value '1.5'",
+        "a,b,day\n1,[1.5],\n": "cannot hold it exactly",
+        "a,b,day\n1,[1],03/04/2026\n": "is ambiguous",
+        "day,b,a\n,[1],\n": 'column "day" where the table has "a"',
+    }
+    for text, cause in misread.items():
+        message = lakelet.fails(statement.replace("$file", f"'{save('a.csv', text)}'"))
+        assert cause in message
+        assert "DuckDB's own reader" in message
+    path = save("a.csv", "a,b,day\n1,[2],2026-01-15\n")
+    lakelet.run(statement.replace("$file", f"'{path}'"))
+    assert pairs(lakelet) == [(1, [2], "2026-01-15")]
+
+
+def test_copy_stores_duckdbs_rejects_and_says_where_the_readers_differ(lakelet, save):
+    path = save("a.csv", "id,day\n1,2026-01-15\nx,2026-01-15\n3,15 Jan 2026\n")
+    done = lakelet.attempt(
+        f"""CREATE TABLE t (id INT, day DATE); COPY t FROM '{path}' (STORE_REJECTS);
+            SELECT list(line ORDER BY line) AS lines FROM reject_errors""",
+        "--format",
+        "jsonl",
+    )
+    assert json.loads(done.stdout) == {"lines": [3, 4]}
+    assert "loaded 1 of the rows. Lakelet's would load 2" in done.stderr
+
+
+def test_copy_warns_of_an_option_that_it_cannot_check(lakelet, tmp_path):
+    pq.write_table(pa.table({"id": [7]}), tmp_path / "a.parquet")
+    lakelet.run("CREATE TABLE t (id INT)")
+    done = lakelet.attempt(f"COPY t FROM '{tmp_path}/a.parquet' (DEBUG_USE_OPENSSL true)")
+    assert "DEBUG_USE_OPENSSL needs DuckDB's own reader, which rounds" in done.stderr
+    assert pairs(lakelet) == [(7,)]
 
 
 def test_copy_names_its_own_options_and_keeps_the_sessions_zone(lakelet, save):
@@ -398,4 +556,9 @@ def test_mistaken_arguments(lakelet, save):
         "id DECIMAL(4,1)",
         "zip VARCHAR",
     ]
+    assert 'column "zip" stays VARCHAR' in load(lakelet, "t", path, "--types", "zip INT").stderr
+    assert 'no file has a column "plz"' in load(lakelet, "t", path, "--exclude", "plz").stderr
+    assert 'names "plz"' in refusal(
+        lakelet, "u", save("b.csv", "id,zip\n" + f"1,{FILLER * 2}\n" * MANY), "--types", "plz INT"
+    )
     assert "is a delta table" in refusal(lakelet, "t", path, "--using", "hudi")

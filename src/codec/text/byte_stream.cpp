@@ -136,8 +136,12 @@ bool is_high(char byte) { return (byte & 0x80) != 0; }
 // Of the Unicode encodings that announce themselves, by a mark or by the zeros in their first letters.
 std::string announced_encoding(std::string_view start) {
   if (start.starts_with("\xef\xbb\xbf")) return "UTF-8";
-  if (start.starts_with("\xff\xfe\0\0"sv)) return "UTF-32LE";
-  if (start.starts_with("\0\0\xfe\xff"sv)) return "UTF-32BE";
+  const auto has_three_zeros_from = [&](size_t first) {
+    return start.size() >= 8 && start.substr(first, 3) == "\0\0\0"sv && start.substr(first + 4, 3) == "\0\0\0"sv &&
+           start[(first + 3) % 4] != 0;
+  };
+  if (start.starts_with("\xff\xfe\0\0"sv) || has_three_zeros_from(1)) return "UTF-32LE";
+  if (start.starts_with("\0\0\xfe\xff"sv) || has_three_zeros_from(0)) return "UTF-32BE";
   const auto has_zeros_from = [&](size_t first) {
     return start.size() >= 4 && start[first] == 0 && start[first + 2] == 0 && start[1 - first] != 0;
   };

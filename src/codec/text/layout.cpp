@@ -56,6 +56,27 @@ struct Reading {
     return rows.empty() ? 0 : 100 * (regular_rows - std::min(flaws, regular_rows)) / rows.size();
   }
 
+  // Whether it makes a flawless table, and finds numbers or dates in most rows where `other` finds fewer. That tells
+  // delimiters from decimal commas and lists where no header does.
+  bool explains_more_than(const Reading& other) const {
+    if (!is_flawless_table() || (other.is_flawless_table() && other.dialect.delimiter == "\t")) return false;
+    return 2 * typed_cells() > 2 * other.typed_cells() + rows.size();
+  }
+
+  bool is_flawless_table() const { return width > 1 && regularity() == 100; }
+
+  size_t typed_cells() const {
+    size_t count = 0;
+    for (const Row& row : rows) {
+      for (size_t i = 0; i < row.cells.size(); ++i) {
+        const std::string_view before = i > 0 && dialect.delimiter == "," ? row.at(i - 1) : "";
+        const bool may_be_fraction = !before.empty() && is_digit(before.back());
+        count += !may_be_fraction && looks_typed(row.at(i)) ? 1 : 0;
+      }
+    }
+    return count;
+  }
+
   CsvDialect dialect;
   std::deque<std::string> unescaped;
   std::vector<Row> rows;
@@ -115,9 +136,12 @@ class CsvDetector {
 
   size_t known_names(const Row& row) const {
     size_t count = 0;
-    for (size_t i = 0; i < row.cells.size() && !columns_.empty(); ++i)
-      count += !row.at(i).empty() && !looks_typed(row.at(i)) && find_name(names_, row.at(i)) ? 1 : 0;
+    for (size_t i = 0; i < row.cells.size() && !columns_.empty(); ++i) count += is_known_name(row.at(i)) ? 1 : 0;
     return count;
+  }
+
+  bool is_known_name(std::string_view text) const {
+    return looks_typed(text) ? std::ranges::count(names_, text) > 0 : !text.empty() && find_name(names_, text);
   }
 
   std::unique_ptr<Reading> best_quoting(size_t start, const std::string& delimiter) const {
@@ -149,7 +173,7 @@ class CsvDetector {
     if (!given.empty()) return best_quoting(start, given);
     std::unique_ptr<Reading> best;
     std::tuple<bool, bool, size_t, size_t> best_rank;
-    for (const char delimiter : {sample_.likely_delimiter, '\t', ';', '|', ','}) {
+    for (const char delimiter : {sample_.likely_delimiter, '\t', ';', '|', ',', '\x01'}) {
       if (best && (delimiter == sample_.likely_delimiter || sample_.text.find(delimiter) == std::string_view::npos))
         continue;
       std::unique_ptr<Reading> reading = best_quoting(start, std::string(1, delimiter));
@@ -164,7 +188,8 @@ class CsvDetector {
                             is_table ? reading->width : 0);
       const bool beats_decimal_commas = best && best->dialect.delimiter == "," && is_table && delimiter != ',' &&
                                         reading->regularity() == 100 && !std::get<1>(best_rank);
-      if (best && rank <= best_rank && !beats_decimal_commas) continue;
+      if (best && best->explains_more_than(*reading)) continue;
+      if (best && rank <= best_rank && !beats_decimal_commas && !reading->explains_more_than(*best)) continue;
       best = std::move(reading);
       best_rank = rank;
     }
@@ -207,6 +232,10 @@ class CsvDetector {
       if (above.filled >= std::max<size_t>(reading_->width, 3) && !is_all_words(above)) break;
       const size_t filled_before = std::exchange(most_filled, std::max(most_filled, row.filled));
       if (row.is_flawed || row.cells.size() < reading_->width) continue;
+      // A row with a stray delimiter is wider than those above and below it.
+      const bool is_too_wide = row.filled > reading_->width && filled_before == reading_->width &&
+                               i + 1 < rows().size() && rows()[i + 1].cells.size() == reading_->width;
+      if (is_too_wide) continue;
       const size_t names = known_names(row);
       if (names > most_names && 2 * names > row.filled) {
         start = i;
@@ -220,7 +249,12 @@ class CsvDetector {
       } else if (heads_values || row.follows_blank || (filled_before == 1 && above.cells.size() > 1)) {
         start = i;
       } else if (filled_before == 1) {
-        refuse_two_headers(start, i);
+        // Else it may be the heading of one column, whose values are such as "Smith, John".
+        const bool is_title = rows()[start].at(0).find(' ') != std::string_view::npos &&
+                              row.text.find(layout_.dialect.delimiter + ' ') == std::string_view::npos &&
+                              reading_->regular_rows + i == rows().size();
+        if (!is_title) refuse_two_headers(start, i);
+        start = i;
       }
     }
     return start;
@@ -245,18 +279,38 @@ class CsvDetector {
     return false;
   }
 
+  // By the table's type, or by its value in this row.
+  bool holds_dates(size_t column, size_t row) const {
+    if (column < columns_.size() &&
+        (columns_[column].type.kind == TypeKind::kDate || columns_[column].type.is_timestamp()))
+      return true;
+    Moment moment;
+    return row < rows().size() && (parse_moment(rows()[row].at(column), DateOrder::kDayFirst, moment) ||
+                                   parse_moment(rows()[row].at(column), DateOrder::kMonthFirst, moment));
+  }
+
   bool is_header(size_t first) {
     const Row& row = rows()[first];
     if (2 * known_names(row) > row.filled) return true;
     if (columns_.empty() && (is_all_words(row) || words_over_values(first) > 0)) return true;
     if (is_all_words(row) && (first > 0 || (known_names(row) > 0 && !settings_.is_copy) || misfits_table(row)))
       return true;
+    // Where the table has only text, DuckDB's COPY takes the first row for a header.
+    const auto is_text = [](const Field& column) { return column.type.kind == TypeKind::kString; };
+    if (settings_.is_copy && row.filled == columns_.size() && is_all_words(row) &&
+        std::ranges::all_of(columns_, is_text)) {
+      layout_.notes.push_back(
+          format_text("took line {} for a header ({} loads it)", line_of(row), settings_.option("header", "false")));
+      return true;
+    }
     // A pivot table has years or dates as headings, after a word.
     const auto is_period = [&](const Cell& cell) {
       const std::string_view text = trimmed(cell.text);
       Moment moment;
       const bool is_year = text.size() == 4 && (text.starts_with("19") || text.starts_with("20"));
-      return !looks_typed(text) || is_year || (row.filled > 2 && parse_moment(text, DateOrder::kDayFirst, moment));
+      return !looks_typed(text) || is_year ||
+             (row.filled > 2 && parse_moment(text, DateOrder::kDayFirst, moment) &&
+              !holds_dates(static_cast<size_t>(&cell - row.cells.data()), first + 1));
     };
     if (!(settings_.is_copy || settings_.by_position) && std::ranges::all_of(row.cells, is_period)) {
       fail(ErrorKind::kInvalid, "line {}, {}, may be the header or a row{}. Give {} or {}", line_of(row),

@@ -55,6 +55,8 @@ void Profile::add(const Cell& cell, const Settings& settings, const std::functio
     ++booleans_;
   } else if (cell.kind != CellKind::kNumber && settings.parse_formatted && add_moment(cell.text, settings)) {
     ++moments_;
+    // Some ids of a column of numbers happen to fit a format such as %Y%m%d.
+    numbers_ += !is_string && add_number(cell, settings.decimal_mark) ? 1 : 0;
   } else if (add_number(cell, settings.decimal_mark) && !is_string) {
     ++numbers_;
   } else if (add_moment(cell.text, settings)) {
@@ -186,7 +188,7 @@ Type Profile::object_type() const {
 Type Profile::type() const {
   if (values_ == 0) return {TypeKind::kVoid};
   if (booleans_ == values_) return {TypeKind::kBoolean};
-  if (numbers_ == values_) return number_type();
+  if (numbers_ == values_ && moments_ < values_) return number_type();
   if (objects_ == values_) return object_type();
   if (arrays_ == values_) {
     return {.kind = TypeKind::kList,
@@ -198,7 +200,8 @@ Type Profile::type() const {
 }
 
 const Example* Profile::spoiler() const {
-  return others_ > 0 && std::max({numbers_, moments_, booleans_}) >= others_ ? &first_other_ : nullptr;
+  const int64_t typed = std::max({numbers_, moments_, booleans_});
+  return others_ > 0 && typed >= (looks_like_null(first_other_.value) ? 1 : others_) ? &first_other_ : nullptr;
 }
 
 Profile::Votes Profile::mark_votes() const {

@@ -7,6 +7,7 @@
 
 #include "codec/text/names.h"
 #include "codec/text/numbers.h"
+#include "codec/text/profile.h"
 #include "model/error.h"
 
 namespace lakelet::text {
@@ -17,7 +18,7 @@ constexpr size_t kBlockBytes = size_t{512} << 10;
 constexpr size_t kEndingBytes = size_t{64} << 10;
 constexpr size_t kMostRecordBytes = size_t{256} << 20;
 
-bool is_blank(const std::vector<Cell>& cells) {
+bool is_blank(std::span<const Cell> cells) {
   return std::ranges::all_of(cells, [](const Cell& cell) { return trimmed(cell.text).empty(); });
 }
 
@@ -33,6 +34,40 @@ bool is_total_label(std::string_view text) {
   const std::string label = snake_case(text);
   return std::ranges::find(kLabels, label) != kLabels.end();
 }
+
+// Files that were joined have their headers in the middle, perhaps each after its byte order mark.
+bool repeats_header(const std::vector<Cell>& cells, const std::vector<std::string>& headings) {
+  if (cells.size() < headings.size()) return false;
+  for (size_t i = cells.size(); i-- > 0;) {
+    if (i == 0 && cells[0].text.starts_with("\ufeff")) return true;
+    if (trimmed(cells[i].text) != (i < headings.size() ? std::string_view(headings[i]) : "")) return false;
+  }
+  return true;
+}
+
+// Finds remarks that stand apart below a table. A spreadsheet pads them with separators, so they would pass for rows.
+class RemarkFinder {
+ public:
+  void add(const std::vector<Cell>& cells, std::string_view record) {
+    if (is_blank(cells)) {
+      is_below_table_ |= std::exchange(adjacent_rows_, 0) > 1;
+    } else if (is_below_table_ && cells.size() > 1 && is_blank(std::span(cells).subspan(1)) &&
+               !looks_typed(trimmed(cells[0].text))) {
+      if (count++ == 0) first = record;
+    } else {
+      ++adjacent_rows_;
+      is_below_table_ = false;
+      count = 0;
+    }
+  }
+
+  size_t count = 0;
+  std::string_view first;
+
+ private:
+  size_t adjacent_rows_ = 0;
+  bool is_below_table_ = false;
+};
 
 }  // namespace
 
@@ -106,7 +141,9 @@ std::string_view RecordReader::without_ending() {
   const std::string_view filled = text.substr(0, text.find_last_not_of("\r\n ") + 1);
   if (filled.ends_with("\n```")) text = filled.substr(0, filled.size() - 3);
   std::deque<std::string_view> last;
+  RemarkFinder remarks;
   for (CsvSplitter rows(text, layout_.dialect, block_.unescaped); rows.next(cells_);) {
+    remarks.add(cells_, rows.record());
     if (!is_blank(cells_)) last.push_back(rows.record());
     if (last.size() > settings_.footer_rows + 1) last.pop_front();
   }
@@ -115,6 +152,11 @@ std::string_view RecordReader::without_ending() {
   for (size_t i = 0; i < settings_.footer_rows && !last.empty(); ++i, last.pop_back())
     text = {text.data(), last.back().data()};
   if (last.empty() || settings_.total_row == TotalRow::kKeep) return text;
+  if (remarks.count > 0 && settings_.footer_rows == 0 && layout_.headings.size() > 1) {
+    fail(ErrorKind::kInvalid, "line {}, {}, looks like a footer. Give {} to leave it out, or {} to load it",
+         line_at(remarks.first.data()), shown(remarks.first),
+         settings_.option("skip_footer", std::to_string(remarks.count)), settings_.option("total_row", "keep"));
+  }
 
   const std::string_view above(text.data(), last.back().data());
   CsvSplitter(last.back(), layout_.dialect, block_.unescaped).next(cells_);
@@ -166,8 +208,15 @@ bool RecordReader::is_null_word(std::string_view text) const {
 }
 
 bool RecordReader::next_csv() {
+  // COPY reads back whatever COPY TO wrote.
+  const bool has_one_header = settings_.is_copy || settings_.has_header || layout_.headings.size() < 2;
   while (true) {
     if (!csv_->next(cells_)) return false;
+    if (layout_.has_header && !has_one_header && repeats_header(cells_, layout_.headings)) {
+      liberties_.notes.push_back(
+          format_text("left out repeats of the header ({} keeps them)", settings_.option("header", "true")));
+      continue;
+    }
     if (!is_blank(cells_) || (layout_.keeps_blank_rows && cells_.size() >= layout_.least_cells)) break;
     liberties_.empty_rows += cells_.size() > 1 || cells_[0].is_quoted ? 1 : 0;
   }
@@ -190,7 +239,7 @@ bool RecordReader::next_csv() {
         (static_cast<signed char>(cell.text.front()) <= ' ' || static_cast<signed char>(cell.text.back()) <= ' ')) {
       const size_t size = cell.text.size();
       cell.text = trimmed(cell.text);
-      liberties_.trimmed_cells += cell.text.size() < size && !cell.text.empty() ? 1 : 0;
+      liberties_.trimmed_cells += cell.text.size() < size ? 1 : 0;
     }
     if (cell.is_quoted && !layout_.has_quoted_nulls) continue;
     if ((cell.text.empty() && is_empty_null) || (has_null_words && is_null_word(cell.text)))

@@ -35,7 +35,7 @@ std::string shown(std::string_view value) {
   for (const char letter : value.substr(0, size)) {
     const auto byte = static_cast<unsigned char>(letter);
     const bool is_printable = byte >= 0x20 && (byte < 0x80 || is_utf8);
-    result += is_printable ? std::string(1, letter) : format_text("\\x{:02X}", byte);
+    result += is_printable ? std::string(1, letter) : letter == '\t' ? "\\t" : format_text("\\x{:02X}", byte);
   }
   return result + (size < value.size() ? "...'" : "'");
 }

@@ -26,9 +26,18 @@ const std::map<std::string, std::string> kSynonyms{{"format", "file_type"},
                                                    {"buffer_size", ""},
                                                    {"parallel", ""},
                                                    {"array", ""},
+                                                   {"codec", ""},
+                                                   {"row_group_size", ""},
+                                                   {"can_have_nan", ""},
+                                                   {"maximum_depth", ""},
+                                                   {"maximum_sample_files", ""},
                                                    {"auto_detect", "auto_detect"},
                                                    {"thousands", "thousands"},
                                                    {"strict_mode", "strict_mode"}};
+
+// Only DuckDB's readers know these, but a load can read the same files first, to see that they come to no harm.
+const std::set<std::string> kAuditedOptions{"store_rejects", "rejects_table", "rejects_scan", "rejects_limit",
+                                            "binary_as_string"};
 
 std::string text_of(const duckdb::Value& value) {
   if (value.IsNull()) fail(ErrorKind::kInvalid, "An option or the path of the COPY is NULL. Give it a value");
@@ -64,20 +73,31 @@ bool respell_options(std::map<std::string, std::string>& settings) {
   if (is_false(take("auto_detect"))) settings.insert({{"header", "false"}, {"skip", "0"}, {"quote", "\""}});
   if (const std::string mark = take("thousands"); mark == "," || mark == ".")
     settings.emplace("decimal_separator", mark == "," ? "." : ",");
-  return !is_false(take("strict_mode")) && !(settings.contains("force_not_null") && settings["force_not_null"] == "*");
+  return !is_false(take("strict_mode"));
 }
 
 }  // namespace
 
-std::optional<Outcome> copy_from(QueryRunner& runner, const TableName& name, const duckdb::CopyStatement& copy) {
+Outcome copy_from(QueryRunner& runner, const TableName& name, const duckdb::CopyStatement& copy,
+                  const std::optional<Explain>& explain, const std::function<Outcome()>& by_duckdb) {
+  if (explain && explain->type != duckdb::ExplainType::EXPLAIN_ANALYZE) return by_duckdb();
+  std::string needs_duckdb = explain ? "EXPLAIN ANALYZE" : "";
   const duckdb::CopyInfo& info = *copy.info;
   std::vector<std::string> names;
   ast::Expressions values;
   for (const auto& [option, value] : info.parsed_options) {
     const std::string given = to_lower(option);
     const auto synonym = kSynonyms.find(given);
-    if (synonym == kSynonyms.end() && std::ranges::count(load_settings(), given, &LoadSetting::name) == 0)
-      return std::nullopt;
+    if (kAuditedOptions.contains(given)) {
+      needs_duckdb = duckdb::StringUtil::Upper(given);
+      continue;
+    }
+    if (synonym == kSynonyms.end() && std::ranges::count(load_settings(), given, &LoadSetting::name) == 0) {
+      Outcome outcome = by_duckdb();
+      outcome.effect.value().warnings.push_back(format_text(
+          "{} needs DuckDB's own reader, which rounds values that do not fit", duckdb::StringUtil::Upper(given)));
+      return outcome;
+    }
     names.push_back(synonym != kSynonyms.end() ? synonym->second : given);
     values.push_back(as_value(value.get()));
   }
@@ -90,12 +110,13 @@ std::optional<Outcome> copy_from(QueryRunner& runner, const TableName& name, con
   std::map<std::string, std::string> settings;
   for (size_t i = 0; i < names.size(); ++i) settings[names[i]] = text_of(row[i]);
   if (!info.is_format_auto_detected && !info.format.empty()) settings.emplace("file_type", info.format);
-  if (!respell_options(settings)) return std::nullopt;
+  if (!respell_options(settings)) needs_duckdb = "STRICT_MODE false";
   // Standard input may be the script, and in a server it is not the user's.
   const std::string path = text_of(row.back());
   Loader loader({.files = {path == "-" ? "./-" : path},
                  .settings = parse_settings(settings, true),
                  .columns = {info.select_list.begin(), info.select_list.end()}});
+  if (!needs_duckdb.empty()) return loader.audit(runner, name, needs_duckdb, by_duckdb);
   Outcome outcome = loader.run(runner, name);
   outcome.effect->warnings = std::move(loader.result().notes);
   return outcome;

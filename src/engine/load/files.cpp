@@ -85,6 +85,14 @@ bool is_hidden(const std::string& path, const std::string& given) {
   return is_hidden;
 }
 
+// A pattern that matches only this text.
+std::string literal(std::string_view path) {
+  std::string pattern;
+  for (const char letter : path)
+    pattern += letter == '[' || letter == '*' || letter == '?' ? format_text("[{}]", letter) : std::string(1, letter);
+  return pattern;
+}
+
 std::vector<std::string> paths_of(duckdb::FileSystem& system, const std::string& given, size_t& hidden) {
   const bool is_uri = given.find("://") != std::string::npos || given.starts_with("file:");
   const std::string path = is_uri ? normalize_location(given) : given;
@@ -93,7 +101,7 @@ std::vector<std::string> paths_of(duckdb::FileSystem& system, const std::string&
   if (!is_folder && !duckdb::FileSystem::HasGlob(path))
     fail(ErrorKind::kNotFound, "There is no file {}. Check the path", given);
   std::vector<std::string> paths;
-  for (const duckdb::OpenFileInfo& file : system.Glob(is_folder ? system.JoinPath(path, "**") : path)) {
+  for (const duckdb::OpenFileInfo& file : system.Glob(is_folder ? system.JoinPath(literal(path), "**") : path)) {
     if (is_hidden(file.path, path)) {
       ++hidden;
     } else {

@@ -77,8 +77,19 @@ Effect stage(QueryRunner& runner, const std::string& name) {
 Effect write(QueryRunner& runner, const TableName& name, const WriteOptions& options, const Route& route) {
   if (!route.temporary_table.empty()) return stage(runner, route.temporary_table);
   if (!route.only_checks) return save(runner, name, LentScan::query(), options).effect.value();
-  runner.run(runner.parse_query({.text = "SELECT count(*) " + LentScan::query().text}));
-  return {};
+  const auto count = runner.run(runner.parse_query({.text = "SELECT count(*) " + LentScan::query().text}));
+  return {.rows_inserted = count->Fetch()->GetValue(0, 0).GetValue<int64_t>()};
+}
+
+// DuckDB's reader takes the columns of CSV and Parquet by position.
+void refuse_other_order(const Plan& plan, const std::vector<Field>& listed) {
+  for (const Input& input : plan.inputs) {
+    for (size_t i = 0; i < std::min(input.own_columns(), listed.size()) && !input.is_json(); ++i) {
+      if (!input.targets[i] || plan.columns[*input.targets[i]].field.name == listed[i].name) continue;
+      fail(ErrorKind::kInvalid, R"(Cannot load {}: it has column "{}" where the table has "{}")", input.file.label,
+           input.names[i], listed[i].name);
+    }
+  }
 }
 
 void add_up(Effect& total, const Effect& part) {
@@ -121,16 +132,23 @@ Outcome Loader::run(QueryRunner& runner, const TableName& name) {
                            .upserts = request_.write.mode == SaveMode::kUpsert,
                            .is_one_group = !route.temporary_table.empty()};
   const std::string first_file = found.front().label;
-  const Plan plan =
+  Plan plan =
       plan_load(runner, look_at(runner, files_, std::move(found), settings, wanted.listed), settings, wanted, notes);
+  if (is_audit_) refuse_other_order(plan, wanted.listed);
   WriteOptions options = options_for(plan, request_.write, settings);
+  // So that a row without its key is a bad row, with a line.
+  for (PlannedColumn& column : plan.columns)
+    column.field.nullable &= exists || std::ranges::count(options.key, column.field.name) == 0;
+  if (table && table->primary_key.empty() && !options.key.empty() && options.mode != SaveMode::kUpsert &&
+      !route.is_pipeline)
+    notes.add("the table has no primary key, so only an upsert minds the key");
   if (plan.groups.empty() && (!route.is_pipeline || wanted.is_one_group) &&
       (!exists || options.mode == SaveMode::kOverwrite)) {
     fail(ErrorKind::kInvalid, "Cannot load {}: it is empty, so there is nothing to {} table {} with. Check its export",
          first_file, exists ? "overwrite" : "create", effect.table);
   }
 
-  Rejects rejects(runner.context(), settings, route.on_reject);
+  Rejects rejects(runner.context(), settings, route.on_reject, is_audit_);
   for (const Group& group : plan.groups) {
     // Each write must see the files of the one before, as the next statement of a transaction would.
     workspace.start_statement();
@@ -155,6 +173,27 @@ Outcome Loader::run(QueryRunner& runner, const TableName& name) {
     }
   }
   return {.effect = std::move(effect)};
+}
+
+Outcome Loader::audit(QueryRunner& runner, const TableName& name, std::string_view cause,
+                      const std::function<Outcome()>& write) {
+  const PipesLent lent(runner.workspace(), pipes_);
+  is_audit_ = request_.route.only_checks = true;
+  int64_t good_rows = 0;
+  try {
+    good_rows = run(runner, name).effect->rows_inserted;
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::kInvalid) throw;
+    fail(error.kind(), "{}. First leave out {}: it needs DuckDB's own reader, which would misread the file",
+         error.what(), cause);
+  }
+  Outcome outcome = write();
+  if (outcome.effect && !outcome.effect->is_repeat && outcome.effect->rows_inserted != good_rows) {
+    outcome.effect->warnings.push_back(
+        format_text("{} needs DuckDB's own reader, which loaded {} of the rows. Lakelet's would load {}", cause,
+                    outcome.effect->rows_inserted, good_rows));
+  }
+  return outcome;
 }
 
 LoadResult load_files(Connection& connection, std::string_view table, const std::vector<std::string>& files,

@@ -27,6 +27,10 @@ class Loader {
 
   // Edits the transaction, and does not commit.
   Outcome run(QueryRunner& runner, const TableName& name);
+  // Calls `write`, which loads the files with DuckDB's reader, unless that would guess, round or swap columns.
+  // `cause` is what in the statement needs that reader.
+  Outcome audit(QueryRunner& runner, const TableName& name, std::string_view cause,
+                const std::function<Outcome()>& write);
   // After a run has failed: whether that was for a type guessed from the first rows. The next run guesses none.
   bool has_guessed_wrong();
   // Of the last run, without its effect.
@@ -37,6 +41,7 @@ class Loader {
   Files files_;
   PipeCopies pipes_;
   bool may_guess_ = true;
+  bool is_audit_ = false;
   std::atomic<bool> has_wrong_guess_ = false;
   LoadResult result_;
 };

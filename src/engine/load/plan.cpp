@@ -4,7 +4,6 @@
 
 #include "codec/text/names.h"
 #include "engine/types.h"
-#include "engine/variant/stored_form.h"
 #include "engine/write/assignments.h"
 #include "model/text.h"
 
@@ -72,6 +71,7 @@ class Planner {
         reading(kept.file, [&] { match(kept); });
       }
     }
+    check_given_names();
     choose_types();
     for (const Input& input : plan_.inputs) add_to_group(input);
     if (plan_.groups.empty() && request_.is_one_group && !names_.empty()) {
@@ -159,9 +159,7 @@ class Planner {
             survey->columns[i].mark_votes().torn > 0 ? input.text->style_of(*survey, i).decimal_mark : '\0';
         evidence_[*target].values.merge(survey->columns[i].read_with(mark));
       } else if (!given_type(*target)) {
-        const Type type = input.types[i] == zoned_nanoseconds_type()
-                              ? Type{TypeKind::kTimestampTz}
-                              : in_microseconds(field_from_duckdb(input.names[i], input.types[i]).type);
+        const Type type = in_microseconds(field_from_duckdb(input.names[i], input.types[i]).type);
         evidence_[*target].types.emplace_back(type, input.file.label);
       }
     }
@@ -202,8 +200,13 @@ class Planner {
   void match_folders(Input& input) {
     for (const auto& [name, value] : input.file.folder_values) {
       std::optional<size_t> target = text::find_name(names_, name);
-      if (!target && (is_new_table() || adds_columns()) && !text::find_name(settings_.excluded, name))
+      if (text::find_name(settings_.excluded, name)) {
+        target.reset();
+      } else if (!target && (is_new_table() || adds_columns())) {
         target = add_column({.name = name});
+      } else if (!target && !text::find_name(input.names, name)) {
+        notes_.add(format_text(R"(left out its folder's column "{}", which the table lacks)", name), input.file.label);
+      }
       if (std::ranges::count(input.targets, target) > 0) target.reset();
       if (target && value)
         evidence_[*target].values.add({.text = *value, .kind = text::CellKind::kText}, settings_.text,
@@ -220,12 +223,31 @@ class Planner {
     return nullptr;
   }
 
-  void choose_types() {
+  void check_given_names() const {
+    const auto may_have_more = [](const Input& input) { return input.is_json() && !input.text->sample().is_whole; };
+    const bool has_unseen_names = std::ranges::any_of(plan_.inputs, may_have_more);
     for (const auto& [name, type] : settings_.types) {
-      if (text::find_name(names_, name) || plan_.is_guess || names_.empty()) continue;
-      fail(ErrorKind::kInvalid, R"({} names "{}", but the columns are {})", settings_.option("types"), name,
-           join(names_, ", "));
+      const std::optional<size_t> place = text::find_name(names_, name);
+      if (!place && !(plan_.is_guess && has_unseen_names) && !names_.empty()) {
+        fail(ErrorKind::kInvalid, R"({} names "{}", but the columns are {})", settings_.option("types"), name,
+             join(names_, ", "));
+      }
+      if (!place || *place >= stored_columns_) continue;
+      const Type& stored = plan_.columns[*place].field.type;
+      if (to_duckdb(stored) == runner_.parse_type({.text = type})) continue;
+      notes_.add(format_text(R"(column "{}" stays {}, since {} is for new columns)", names_[*place], to_string(stored),
+                             settings_.option("types")));
     }
+    for (const std::string& name : settings_.excluded) {
+      const auto has_it = [&](const Input& input) {
+        return text::find_name(input.names, name) || std::ranges::count(input.names, "") > 0;
+      };
+      if (has_unseen_names || plan_.inputs.empty() || std::ranges::any_of(plan_.inputs, has_it)) continue;
+      notes_.add(format_text(R"(no file has a column "{}" to exclude)", name));
+    }
+  }
+
+  void choose_types() {
     for (size_t i = 0; i < names_.size(); ++i) {
       Field& field = plan_.columns[i].field;
       const bool is_stored = i < stored_columns_;

@@ -31,7 +31,7 @@ void Rejects::add(const BadRow& row) {
     if (misfit.column.empty()) return format_text("{}: {}", text::shown(row.record), misfit.cause);
     return format_text(R"(column "{}", value {}: {})", misfit.column, text::shown(misfit.value), misfit.cause);
   };
-  if (settings_.rejects.empty() && !settings_.ignores_errors) {
+  if (is_audit_ ? misfit.is_inexact : settings_.rejects.empty() && !settings_.ignores_errors) {
     fail(ErrorKind::kInvalid, "{} {}, {}. {} sets such rows aside", row.unit, row.number, reason(),
          settings_.option("rejects", "FILE"));
   }

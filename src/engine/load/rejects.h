@@ -21,8 +21,10 @@ struct BadRow {
 // What becomes of the bad rows in one run of a load. Thread-safe.
 class Rejects {
  public:
-  Rejects(duckdb::ClientContext& context, const Settings& settings, std::function<void(RejectedRow)> listener)
-      : context_(context), settings_(settings), listener_(std::move(listener)) {}
+  // With `is_audit` another reader loads the rows. It deals with the bad ones, but would round those that are inexact.
+  Rejects(duckdb::ClientContext& context, const Settings& settings, std::function<void(RejectedRow)> listener,
+          bool is_audit)
+      : context_(context), settings_(settings), listener_(std::move(listener)), is_audit_(is_audit) {}
 
   // Throws kInvalid, unless the settings let the load go on.
   void add(const BadRow& row);
@@ -36,6 +38,7 @@ class Rejects {
   duckdb::ClientContext& context_;
   const Settings& settings_;
   std::function<void(RejectedRow)> listener_;
+  bool is_audit_;
   std::atomic<int64_t> count_ = 0;
   std::mutex mutex_;
   std::string buffer_;

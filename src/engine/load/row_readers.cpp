@@ -2,7 +2,6 @@
 
 #include "codec/text/names.h"
 #include "engine/types.h"
-#include "engine/variant/stored_form.h"
 #include "model/text.h"
 
 namespace lakelet::engine::load {
@@ -23,7 +22,8 @@ struct Column {
         context{.client = scan.context, .settings = scan.settings, .is_guess = scan.plan.columns[target].is_guess},
         writer(field, field.name, context),
         type(written_type(field.type)),
-        is_never_null(text::find_name(scan.settings.never_null, field.name)) {
+        is_never_null(text::find_name(scan.settings.never_null, field.name) ||
+                      std::ranges::count(scan.settings.never_null, "*") > 0) {
     duckdb::Value zone;
     scan.context.TryGetCurrentSetting("TimeZone", zone);
     context.is_utc = zone.IsNull() || zone.ToString() == "UTC";
@@ -268,6 +268,11 @@ bool casts_exactly(const LogicalType& from, const LogicalType& to) {
          widens_to(field_from_duckdb("", from).type, field_from_duckdb("", to).type);
 }
 
+// Impala and old versions of Hive write text as plain bytes, which DuckDB's cast would spell with escapes.
+bool holds_text(const Vector& source, const Vector& result) {
+  return source.GetType() == LogicalType::BLOB && result.GetType() == LogicalType::VARCHAR;
+}
+
 // pandas writes nanoseconds, which seldom have any.
 bool to_whole_micros(Vector& nanos, Vector& result, idx_t count) {
   nanos.Flatten(count);
@@ -292,6 +297,8 @@ class OpenTyped final : public OpenInput {
   double progress() const override {
     return std::min(1.0, static_cast<double>(next_part_) / static_cast<double>(file_->parts + 1));
   }
+
+  bool is_in_utc(size_t column) const { return file_->utc_columns.contains(column); }
 
   std::unique_ptr<TypedFile::Cursor> next_part() {
     const size_t part = next_part_++;
@@ -357,30 +364,30 @@ class TypedReader final : public RowReader {
 
   bool pass(const Column& column, Vector& source, Vector& result, idx_t count) const {
     if (!column.field.nullable && duckdb::VectorOperations::HasNull(source, count)) return false;
-    const bool is_zoned = source.GetType() == zoned_nanoseconds_type();
-    if (source.GetType().id() == LogicalTypeId::TIMESTAMP_NS &&
-        result.GetType() == (is_zoned ? LogicalType::TIMESTAMP_TZ : LogicalType::TIMESTAMP))
+    if (source.GetType() == LogicalType::TIMESTAMP_NS && result.GetType() == LogicalType::TIMESTAMP)
       return to_whole_micros(source, result, count);
-    if (is_zoned || !casts_exactly(source.GetType(), result.GetType())) return false;
+    if (holds_text(source, result) || !casts_exactly(source.GetType(), result.GetType())) return false;
     if (source.GetType() == result.GetType()) {
       result.Reference(source);
       return true;
     }
     Vector cast(result.GetType(), count);
     std::string error;
-    if (!duckdb::VectorOperations::TryCast(scan_.context, source, cast, count, &error)) return false;
-    result.Reference(cast);
-    return true;
+    const bool fits = open_.is_in_utc(*column.source)
+                          ? duckdb::VectorOperations::DefaultTryCast(source, cast, count, &error)
+                          : duckdb::VectorOperations::TryCast(scan_.context, source, cast, count, &error);
+    if (fits) result.Reference(cast);
+    return fits;
   }
 
   void write_each(Column& column, Vector* source, Vector& result, idx_t count) {
     const bool is_flat = source != nullptr && !source->GetType().IsNested();
     Vector spelled(LogicalType::VARCHAR, count);
-    const bool is_zoned = is_flat && source->GetType() == zoned_nanoseconds_type();
-    if (is_flat) {
-      Vector plain(is_zoned ? LogicalType::TIMESTAMP_NS : source->GetType(), nullptr);
-      plain.Reinterpret(*source);
-      duckdb::VectorOperations::DefaultCast(plain, spelled, count);
+    const bool is_bytes = is_flat && holds_text(*source, result);
+    if (is_bytes) {
+      spelled.Reinterpret(*source);
+    } else if (is_flat) {
+      duckdb::VectorOperations::DefaultCast(*source, spelled, count);
     }
     spelled.Flatten(count);
     std::vector<Cell> cells;
@@ -397,9 +404,15 @@ class TypedReader final : public RowReader {
       } else {
         const duckdb::string_t& value = duckdb::FlatVector::GetData<duckdb::string_t>(spelled)[row];
         cells.push_back({.text = {value.GetData(), value.GetSize()}, .kind = cell_kind_of(source->GetType())});
-        if (is_zoned) cells[0].text = texts.emplace_back(value.GetString() + "+00");
       }
-      if (column.writer.write(cells[0], result, row)) continue;
+      const std::string_view spelling = cells[0].text;
+      if (is_bytes && !spelling.empty() && !duckdb::Value::StringIsValid(spelling.data(), spelling.size())) {
+        column.context.misfit = {.column = column.field.name,
+                                 .value = std::string(spelling),
+                                 .cause = "it is not UTF-8 text. Load it into a BLOB"};
+      } else if (column.writer.write(cells[0], result, row)) {
+        continue;
+      }
       if (column.context.is_guess) give_up_guess();
       duckdb::FlatVector::SetNull(result, row, true);
       misfits_.emplace(row, column.context.misfit);

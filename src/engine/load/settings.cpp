@@ -85,6 +85,8 @@ std::optional<text::Moment> parse_with(const duckdb::StrpTimeFormat& format, std
     return std::nullopt;
   const std::string& pattern = format.format_specifier;
   const auto& [year, month, day, hour, minute, second, nanos, offset] = parsed.data;
+  // %Y would take 15/01/26 for a day in the year 26.
+  if (year < 1000 && value.find(format_text("{:04}", year)) == std::string_view::npos) return std::nullopt;
   text::Moment moment{.days = date.days,
                       .nanos = ((hour * 60 + minute) * 60 + second) * int64_t{1'000'000'000} + nanos,
                       .has_time = pattern.find_first_of("HIcXT") != std::string::npos};

@@ -4,6 +4,8 @@
 
 #include "codec/record_file.h"
 #include "engine/errors.h"
+#include "engine/load/raw_values.h"
+#include "engine/scan/legacy_calendar.h"
 #include "engine/types.h"
 #include "engine/variant/stored_form.h"
 #include "engine/vector_import.h"
@@ -13,20 +15,67 @@ namespace lakelet::engine::load {
 namespace {
 
 using duckdb::LogicalType;
+using duckdb::LogicalTypeId;
+using duckdb::ParquetColumnSchema;
+
+constexpr uint32_t kInt96Bytes = 12;
+constexpr uint32_t kMostScale = 1000;
+
+template <typename Change>
+void change_leaves(ParquetColumnSchema& column, const Change& change) {
+  if (column.schema_type != duckdb::ParquetColumnSchemaType::COLUMN) return;
+  if (column.children.empty()) return change(column);
+  duckdb::child_list_t<LogicalType> types;
+  for (ParquetColumnSchema& child : column.children) {
+    change_leaves(child, change);
+    types.emplace_back(child.name, child.type);
+  }
+  if (column.type.id() == LogicalTypeId::STRUCT) {
+    for (size_t i = 0; i < types.size(); ++i) types[i].first = duckdb::StructType::GetChildName(column.type, i);
+    column.type = LogicalType::STRUCT(std::move(types));
+  } else {
+    const LogicalType& item = types[0].second;
+    column.type = column.type.id() == LogicalTypeId::MAP ? LogicalType::MAP(item) : LogicalType::LIST(item);
+  }
+}
+
+void decode_raw_if_rounded(ParquetColumnSchema& leaf) {
+  const bool is_nanos = leaf.type_info == duckdb::ParquetExtraTypeInfo::UNIT_NS;
+  if (leaf.parquet_type == duckdb_parquet::Type::INT96) {
+    leaf.type = raw_int96_type();
+    leaf.parquet_type = duckdb_parquet::Type::FIXED_LEN_BYTE_ARRAY;
+    leaf.type_length = kInt96Bytes;
+  } else if (leaf.type == LogicalType::TIMESTAMP_TZ && is_nanos) {
+    leaf.type = zoned_nanoseconds_type();
+  } else if (leaf.type == LogicalType::TIME || leaf.type == LogicalType::TIME_TZ) {
+    // Older writers call every time of day UTC.
+    leaf.type = is_nanos ? raw_nanosecond_time_type() : LogicalType::TIME;
+  } else if (leaf.type == LogicalType::DOUBLE && leaf.type_info == duckdb::ParquetExtraTypeInfo::DECIMAL_BYTE_ARRAY) {
+    if (leaf.type_scale > kMostScale)
+      fail(ErrorKind::kCorrupt, R"(the decimal "{}" has a scale of {})", leaf.name, leaf.type_scale);
+    leaf.type = raw_decimal_type(leaf.type_scale);
+  }
+}
 
 class ParquetFile final : public TypedFile {
  public:
   ParquetFile(duckdb::ClientContext& context, const std::string& path)
-      : context_(context), reader_(context, duckdb::OpenFileInfo(path), duckdb::ParquetOptions(context)) {
-    for (const duckdb::MultiFileColumnDefinition& column : reader_.columns) {
-      reader_.column_ids.emplace_back(names.size());
-      reader_.column_indexes.emplace_back(names.size());
-      names.push_back(column.name);
-      types.push_back(column.type);
-      // DuckDB would drop these nanoseconds as it decodes.
-      duckdb::ParquetColumnSchema& stored = reader_.root_schema->children[types.size() - 1];
-      if (column.type == LogicalType::TIMESTAMP_TZ && stored.type_info == duckdb::ParquetExtraTypeInfo::UNIT_NS)
-        types.back() = stored.type = zoned_nanoseconds_type();
+      : context_(context),
+        reader_(context, duckdb::OpenFileInfo(path), duckdb::ParquetOptions(context)),
+        calendar_(*reader_.GetFileMetadata()) {
+    for (size_t i = 0; i < reader_.columns.size(); ++i) {
+      reader_.column_ids.emplace_back(i);
+      reader_.column_indexes.emplace_back(i);
+      names.push_back(reader_.columns[i].name);
+      ParquetColumnSchema& stored = reader_.root_schema->children[i];
+      change_leaves(columns_.emplace_back(stored), [&](ParquetColumnSchema& leaf) {
+        if (leaf.parquet_type != duckdb_parquet::Type::INT96) return;
+        leaf.type = LogicalType::TIMESTAMP_TZ;
+        utc_columns.insert(i);
+      });
+      change_leaves(stored, decode_raw_if_rounded);
+      raw_types_.push_back(stored.type);
+      types.push_back(plain_type(stored.type));
     }
     for (const duckdb_parquet::RowGroup& group : reader_.GetFileMetadata()->row_groups) {
       first_rows_.push_back(rows);
@@ -42,28 +91,37 @@ class ParquetFile final : public TypedFile {
    public:
     GroupCursor(const ParquetFile& file, size_t group) : file_(file) {
       first_row = file.first_rows_[group];
-      rows_.Initialize(duckdb::BufferAllocator::Get(file.context_), file.types);
+      raw_.Initialize(duckdb::BufferAllocator::Get(file.context_), file.raw_types_);
       file.reader_.InitializeScan(file.context_, scan_, {group});
     }
 
     duckdb::DataChunk* next() override {
-      first_row += static_cast<int64_t>(rows_.size());
+      first_row += static_cast<int64_t>(raw_.size());
       do {
-        rows_.Reset();
-        if (file_.reader_.Scan(file_.context_, scan_, rows_).GetResultType() == duckdb::AsyncResultType::FINISHED)
+        raw_.Reset();
+        if (file_.reader_.Scan(file_.context_, scan_, raw_).GetResultType() == duckdb::AsyncResultType::FINISHED)
           return nullptr;
-      } while (rows_.size() == 0);
+      } while (raw_.size() == 0);
+      make_plain(raw_, rows_);
+      for (size_t i = 0; i < rows_.ColumnCount(); ++i) {
+        if (rows_.data[i].GetType() == file_.types[i])
+          file_.calendar_.rebase(file_.columns_[i], rows_.data[i], rows_.size());
+      }
       return &rows_;
     }
 
    private:
     const ParquetFile& file_;
     duckdb::ParquetReaderScanState scan_;
+    duckdb::DataChunk raw_;
     duckdb::DataChunk rows_;
   };
 
   duckdb::ClientContext& context_;
   mutable duckdb::ParquetReader reader_;
+  LegacyCalendar calendar_;
+  std::vector<ParquetColumnSchema> columns_;  // as the calendar needs them
+  duckdb::vector<LogicalType> raw_types_;
   std::vector<int64_t> first_rows_;
 };
 

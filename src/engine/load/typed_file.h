@@ -2,6 +2,7 @@
 
 #include <duckdb/common/types/data_chunk.hpp>
 #include <memory>
+#include <set>
 
 #include "engine/load/files.h"
 #include "engine/load/settings.h"
@@ -17,7 +18,7 @@ class TypedFile {
    public:
     virtual ~Cursor() = default;
 
-    // nullptr at the end of the part. Valid until the next call.
+    // nullptr at the end of the part. Valid until the next call. Times that have nanoseconds may come as text.
     virtual duckdb::DataChunk* next() = 0;
 
     int64_t first_row = 0;  // of the last chunk, in the file
@@ -28,6 +29,7 @@ class TypedFile {
 
   std::vector<std::string> names;
   duckdb::vector<duckdb::LogicalType> types;
+  std::set<size_t> utc_columns;  // whose timestamps no session's zone may shift, though they name none
   size_t parts = 0;
   int64_t rows = 0;
 };

@@ -55,6 +55,42 @@ Type with_text_leaves(Type type) {
   return type;
 }
 
+// A variant keeps the digits of a whole number, and makes a double of any other.
+bool is_beyond_double(const Cell& cell) {
+  text::Number number;
+  return cell.kind == CellKind::kNumber && text::parse_number(cell.text, '.', number) && !number.is_whole &&
+         !text::to_double(number);
+}
+
+// DuckDB would take BST for Bangladesh, and AST for Alaska.
+bool has_ambiguous_zone(std::string_view value) {
+  const std::string zone = to_lower(value.substr(value.rfind(' ') + 1));
+  constexpr std::array kZones{"act", "art", "ast", "bst", "cst", "ect", "ist", "nst", "sst"};
+  return std::ranges::find(kZones, zone) != kZones.end();
+}
+
+// For strptime, of a date whose year has two digits.
+std::string format_like(std::string_view value, bool is_month_first) {
+  const auto run_of = [&](bool (*is_in)(char)) { return std::ranges::find_if_not(value, is_in) - value.begin(); };
+  std::vector<std::string> numbers{"%d", "%m", "%y", "%H", "%M", "%S", "%f"};
+  if (is_month_first) std::swap(numbers[0], numbers[1]);
+  if (to_lower(value).ends_with("am") || to_lower(value).ends_with("pm")) numbers[3] = "%I";
+  std::string format;
+  for (size_t next = 0; !value.empty();) {
+    const auto size = static_cast<size_t>(std::max(run_of(text::is_digit), run_of(text::is_letter)));
+    if (text::is_digit(value[0]) && next < numbers.size()) {
+      format += numbers[next++];
+    } else if (size >= 3 && next < 2) {
+      format += size == 3 ? "%b" : "%B";
+      std::erase(numbers, "%m");
+    } else {
+      format += size == 2 && size == value.size() ? "%p" : value.substr(0, std::max<size_t>(size, 1));
+    }
+    value.remove_prefix(std::max<size_t>(size, 1));
+  }
+  return format;
+}
+
 }  // namespace
 
 ValueWriter::ValueWriter(const Field& field, std::string path, ColumnContext& context)
@@ -73,7 +109,7 @@ bool ValueWriter::refuse(const Cell& cell, std::string cause) {
 bool ValueWriter::refuse_type(const Cell& cell) {
   const Settings& settings = context_.settings;
   std::string cure = "Mend it";
-  if (text::looks_like_null(cell.text) || cell.text.starts_with('#')) {
+  if (text::looks_like_null(cell.text) || equals_ignoring_case(cell.text, "nan") || cell.text.starts_with('#')) {
     cure = format_text("Give {} if it stands for NULL", settings.option("null", cell.text));
   } else if (type_.kind == TypeKind::kDate || type_.is_timestamp()) {
     cure = format_text("Mend it, or give {} or {}", settings.option("date_order"), settings.option("date_format"));
@@ -84,8 +120,10 @@ bool ValueWriter::refuse_type(const Cell& cell) {
 }
 
 bool ValueWriter::refuse_rounding(const Cell& cell) {
-  return refuse(cell, format_text("{} cannot hold it exactly. Widen the column, or give {}", to_string(type_),
-                                  context_.settings.option("allow_rounding")));
+  refuse(cell, format_text("{} cannot hold it exactly. Widen the column, or give {}", to_string(type_),
+                           context_.settings.option("allow_rounding")));
+  context_.misfit.is_inexact = true;
+  return false;
 }
 
 bool ValueWriter::write(const Cell& cell, Vector& vector, idx_t row) {
@@ -97,7 +135,7 @@ bool ValueWriter::write(const Cell& cell, Vector& vector, idx_t row) {
   }
   FlatVector::Validity(vector).SetValid(row);
   if (!type_.is_nested()) return write_primitive(cell, vector, row);
-  if (!cell.is_nested()) return (!context_.is_guess && write_spelled(cell, vector, row)) || refuse_type(cell);
+  if (!cell.is_nested()) return context_.is_guess ? refuse_type(cell) : write_spelled(cell, vector, row);
   if ((cell.kind == CellKind::kArray) != (type_.kind == TypeKind::kList)) return refuse_type(cell);
   return type_.kind == TypeKind::kStruct ? write_struct(cell, vector, row) : write_items(cell, vector, row);
 }
@@ -112,6 +150,9 @@ bool ValueWriter::write_primitive(const Cell& cell, Vector& vector, idx_t row) {
       return put(vector, row, context_.borrows_text ? value : duckdb::StringVector::AddString(vector, value));
     }
     case TypeKind::kVariant: {
+      if (const Cell* lost = std::find_if(&cell, cell.after(), is_beyond_double);
+          lost != cell.after() && !context_.settings.allows_rounding)
+        return refuse_rounding(*lost);
       std::string json;
       if (cell.kind == CellKind::kText || cell.kind == CellKind::kString) {
         append_json_string(json, cell.text);
@@ -209,9 +250,13 @@ bool ValueWriter::read_moment(std::string_view value, text::Moment& moment) {
     is_read = is_day_first || is_month_first;
   }
   if (!is_read || !moment.lacks_century) return is_read;
+  const bool is_month_first =
+      context_.style.date_order == DateOrder::kMonthFirst || !text::parse_moment(value, DateOrder::kDayFirst, moment);
   fail(ErrorKind::kInvalid,
-       R"({} in column "{}" is ambiguous: its year has two digits. Give its format, as in {}, or {})",
-       text::shown(value), path_, settings.option("date_format", "%d/%m/%y"),
+       R"({} in column "{}" is ambiguous: its year has two digits. Give its format, as in {}, or for a new column {})",
+       text::shown(value), path_,
+       settings.option(value.find(':') == std::string_view::npos ? "date_format" : "timestamp_format",
+                       format_like(text::trimmed(value), is_month_first)),
        settings.option("types", path_ + " VARCHAR"));
 }
 
@@ -242,6 +287,8 @@ bool ValueWriter::write_rare_moment(const Cell& cell, Vector& vector, idx_t row)
     const std::string date = format_text("{}-{}-{}", value.substr(0, 4), value.substr(4, 2), value.substr(6));
     return parse_date(date) ? write_moment({.text = date, .kind = CellKind::kText}, vector, row) : refuse_type(cell);
   }
+  if (has_ambiguous_zone(value))
+    return refuse(cell, "several zones have that abbreviation. Write an offset, or a name such as Europe/London");
   const auto digits_from = [&](size_t start) {
     return std::min(value.find_first_not_of("0123456789", start), value.size()) - start;
   };
@@ -278,11 +325,11 @@ bool ValueWriter::write_spelled(const Cell& cell, Vector& vector, idx_t row) {
     Value parts;
     std::string error;
     if (!Value(std::string(cell.text)).DefaultTryCastAs(to_duckdb(with_text_leaves(type_)), parts, &error))
-      return false;
+      return refuse_type(cell);
     cells.clear();
     append_cells(parts, {}, cells, texts);
   }
-  if (!cells[0].is_nested()) return false;
+  if (!cells[0].is_nested()) return refuse_type(cell);
   const bool borrows_text = std::exchange(context_.borrows_text, false);
   const text::Style style = context_.style;
   context_.style.decimal_mark = '.';

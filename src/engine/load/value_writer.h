@@ -15,7 +15,8 @@ namespace lakelet::engine::load {
 struct Misfit {
   std::string column{};
   std::string value{};
-  std::string cause{};  // a clause about "it", and what to do
+  std::string cause{};      // a clause about "it", and what to do
+  bool is_inexact = false;  // it would fit if it were rounded
 };
 
 // What the writers of one column share. It is one thread's.

@@ -81,13 +81,10 @@ class RowStatement {
   }
 
   Outcome copy(duckdb::CopyStatement& copy) {
-    if (auto outcome = explain_ ? std::nullopt : load::copy_from(runner_, name_, copy)) return std::move(*outcome);
-    TableWrite write = begin(Operation::kAppend);
-    Outcome outcome = run(write, "COPY", [&](duckdb::Binder& binder) { return plan_copy(write, binder, copy); });
-    if (outcome.effect)
-      outcome.effect->warnings.emplace_back(
-          "Only DuckDB's own reader runs this COPY, and it rounds values that do not fit");
-    return outcome;
+    return load::copy_from(runner_, name_, copy, explain_, [&] {
+      TableWrite write = begin(Operation::kAppend);
+      return run(write, "COPY", [&](duckdb::Binder& binder) { return plan_copy(write, binder, copy); });
+    });
   }
 
   Outcome update(duckdb::UpdateStatement& update) {

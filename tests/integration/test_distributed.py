@@ -4,6 +4,7 @@ import datetime
 import decimal
 import os
 import pickle
+from pathlib import Path
 
 import pyarrow as pa
 import pytest
@@ -11,7 +12,7 @@ from deltalake import DeltaTable
 
 from support.jobs import Workers, options_of, orders, stored_files
 from support.rows import assert_same_rows
-from support.table_kinds import every_format, every_kind, every_mode
+from support.table_kinds import HUDI6, HUDI9, TableKind, every_format, every_kind, every_mode
 from test_iceberg_scans import with_equality_deletes
 
 DEFINITION = "(id BIGINT PRIMARY KEY, part INT, note VARCHAR)"
@@ -218,6 +219,55 @@ def test_an_attempt_that_outlives_its_job_keeps_no_file(package, lake, workers, 
         workers.api.write_part(workers.lake, description, 1, orders([3]))
     assert_same_rows(rows(lake), orders([1, 2]))
     assert len(list(tmp_path.rglob("*.parquet"))) == 2
+
+
+def test_a_late_hudi_worker_begins_no_file(package, lake, workers):
+    lake.write("t", orders([1]), format="hudi", partition_by="note")
+    markers = Path(lake.options["lake"], "main/t/.hoodie/.temp")
+    worker = package.connect(**{**lake.options, "threads": 1})
+    with workers.start("t", [orders([2])]) as job:
+        description = job.description
+
+        def late_rows():
+            yield from (orders([2]) for _ in range(6))
+            job.commit()
+            yield orders(range(3, 30))
+
+        with pytest.raises(package.CancelledError, match="has ended"):
+            workers.api.write_part(worker, description, 0, late_rows())
+    # A file is marked before the worker looks at the job. Otherwise there would be one for each partition.
+    assert 0 < len(list(markers.rglob("*.marker.*"))) < 27
+
+
+@pytest.mark.parametrize(
+    "kind",
+    [TableKind(HUDI9, "copy_on_write"), TableKind(HUDI9, "merge_on_read"), TableKind(HUDI6, "merge_on_read")],
+    ids=str,
+)
+def test_hudi_files_that_a_dying_worker_finishes_after_the_commit_never_count(lakelet, lake, workers, kind):
+    lake.write("t", orders(range(10), "old"), key="id", partition_by="part", **options_of(kind))
+    table = Path(lakelet.location("t"))
+    before = set(table.glob("part=*/*"))
+    with workers.start("t", [orders(range(5, 20))], mode="upsert") as job:
+        tasks = job.tasks()
+        for task in tasks:
+            workers.api.run_task(workers.lake, task)
+        late = {file: file.read_bytes() for file in set(table.glob("part=*/*")) - before}
+        for task in tasks:
+            job.add(workers.api.run_task(workers.lake, task))
+        job.commit()
+    expected, files = rows(lake), lakelet.rows("FROM lake_files('t') ORDER BY path")
+    assert late and not any(map(Path.exists, late))
+    for file, content in late.items():
+        file.write_bytes(content)
+
+    assert lakelet.rows("FROM lake_files('t') ORDER BY path") == files
+    assert_same_rows(lakelet.arrow("FROM t"), expected)
+    for id in range(100, 103):
+        lake.write("t", orders([id]))
+    lake.sql("CALL archive_commits(table => 't', min_commits => 2, max_commits => 2)")
+    assert not any(map(Path.exists, late))
+    assert_same_rows(lakelet.arrow("FROM t WHERE id < 100"), expected)
 
 
 @every_mode

@@ -18,6 +18,44 @@ namespace {
 constexpr const char* kStaged = "staged";
 constexpr int kWriterBits = 20;
 
+// Where readers list folders, no file is begun once the job has ended. The format marks a file as it names it, and the
+// driver ends the job before it reads the marks, so it knows of every file that can still appear.
+class FencedWriter final : public Committer, public GroupFiles {
+ public:
+  FencedWriter(std::unique_ptr<Committer> joined, const JobFolder& folder)
+      : joined_(std::move(joined)), names_(*joined_->group_files()), folder_(folder) {}
+
+  void expect(Operation operation) override { joined_->expect(operation); }
+  GroupFiles* group_files() override { return this; }
+  std::string new_file_path(const TableMetadata& table, const Partition& partition, FileRole role) override {
+    return joined_->new_file_path(table, partition, role);
+  }
+  PublishResult publish(const SnapshotPtr& parent, const Change& change) override {
+    return joined_->publish(parent, change);
+  }
+  PublishResult resolve() override { return joined_->resolve(); }
+  void tidy(Version committed) override { joined_->tidy(committed); }
+  void abandon() override { joined_->abandon(); }
+
+  std::string commit_time() override { return names_.commit_time(); }
+  std::string new_group(std::optional<int32_t> bucket) override { return names_.new_group(bucket); }
+  std::string new_base_path(const std::string& folder, const std::string& group, bool group_exists) override {
+    return while_open(names_.new_base_path(folder, group, group_exists));
+  }
+  std::string new_log_path(const FileSlice& slice) override { return while_open(names_.new_log_path(slice)); }
+  bool is_reserved(const FileSlice& slice) override { return names_.is_reserved(slice); }
+
+ private:
+  std::string while_open(std::string path) const {
+    folder_.check_open();
+    return path;
+  }
+
+  std::unique_ptr<Committer> joined_;
+  GroupFiles& names_;
+  const JobFolder& folder_;
+};
+
 // One run of a part or a task. It writes as any statement does, but to a table that has only the task's files.
 class Attempt {
  public:
@@ -67,7 +105,9 @@ class Attempt {
     const TableSource own = pinned_.source_of(pinned_.writable_metadata(job_.changes_metadata), std::move(stored));
     transaction_ =
         std::make_shared<Transaction>(services_, own.log, own.snapshot, own.label, runner_.workspace().user());
-    transaction_->begin_writing(pinned_.join(job_.shared));
+    std::unique_ptr<Committer> joined = pinned_.join(job_.shared);
+    if (joined->group_files() != nullptr) joined = std::make_unique<FencedWriter>(std::move(joined), folder_);
+    transaction_->begin_writing(std::move(joined));
     // A table without a key makes its record keys from these numbers.
     if (GroupFiles* names = transaction_->committer().group_files())
       names->number_writers_from(report_.number << kWriterBits);

@@ -17,6 +17,15 @@ std::string below(const std::string& folder, std::string_view name) {
   return folder.empty() ? std::string(name) : child_of(folder, name);
 }
 
+// Lakelet's commits name all their files. Any other of such an instant is from a worker that was given up for dead.
+bool is_disowned(const TableState& state, const std::string& newest, const GroupFile& file) {
+  // Before table version 8, another engine's log has only the instant of its base file.
+  const bool names_writer = !file.log_version || file.names_writer_in_token();
+  if (file.recorded_bytes || !names_writer) return false;
+  const Instant* writer = state.timeline().find_write(file.writer());
+  return writer != nullptr && writer->is_completed() && writer->time <= newest && state.commit(*writer).is_lakelets();
+}
+
 }  // namespace
 
 void check_readable(const TableFolder& folder, const GroupFile& file, const DataFile& data) {
@@ -216,6 +225,9 @@ std::vector<FileSlice> FileView::slices_of(const std::string& path, const std::v
                              below(path, name));
     }
     place(std::move(*file)).recorded_bytes = size;
+  }
+  for (auto& [id, files] : groups) {
+    std::erase_if(files, [&](const GroupFile& file) { return is_disowned(state_, origin_->newest, file); });
   }
   for (const std::string& name : recorded.cleaned_later) {
     // A group of which nothing is left may have been replaced long before.

@@ -74,6 +74,26 @@ std::vector<const Instant*> archivable_commits(const TableState& state, int64_t 
   return commits;
 }
 
+// A worker that was given up for dead may have finished a file after the commit, which is all that disowns it.
+void remove_disowned(const TableState& state, const Instant& instant, const std::string& markers) {
+  const TableFolder& folder = state.folder();
+  const CommitMetadata& commit = state.commit(instant);
+  if (!commit.is_lakelets()) return;
+  std::set<std::string_view> named;
+  for (const auto& [partition, files] : commit.written) {
+    for (const WrittenFile& file : files) named.insert(file.name);
+  }
+  std::vector<std::string> disowned;
+  for (const ObjectInfo& marker : folder.store().list(markers, {.recursive = true})) {
+    std::string_view path = relative_to(markers, marker.path).value_or("");
+    path = path.substr(0, path.rfind(".marker."));
+    const std::optional<GroupFile> file = parse_file_name(file_name_of(path));
+    if (file && file->writer() == instant.time && !named.contains(file->name))
+      disowned.push_back(child_of(folder.location, path));
+  }
+  remove_files(folder, disowned);
+}
+
 // A writer that was taken for dead, and rolled back, may have written on. Its files would count from now on.
 void remove_leftovers(const TableState& state, const std::string& first_retained) {
   const TableFolder& folder = state.folder();
@@ -82,6 +102,7 @@ void remove_leftovers(const TableState& state, const std::string& first_retained
     const std::string time(file_name_of(entry.path));
     if (!entry.is_folder || !is_instant_time(time) || time >= first_retained) continue;
     if (state.timeline().is_committed(time)) {
+      if (const Instant* commit = state.timeline().find_write(time)) remove_disowned(state, *commit, entry.path);
       folder.store().remove_folder(entry.path);
     } else if (state.timeline().find_write(time) == nullptr) {
       failed.push_back(time);

@@ -356,7 +356,7 @@ class HudiCommitter final : public InstantWriter {
     settle_action(locked, stored_form_of(table).config, edits, operation_of(change) == "CLUSTER");
     attempt.carried = carry(latest->carried(), change);
     attempt.bytes = encode(attempt, change, edits, table, std::move(extra));
-    files_->keep_only(edits);
+    has_unused_files_ = files_->keep_only(edits);
     attempt.path = locked.as_completed(instant_).path;
     return attempt;
   }
@@ -372,7 +372,7 @@ class HudiCommitter final : public InstantWriter {
     clear_other_creations(locked, time_);
     instant_ = put_in_flight(locked, plain_action(config_), time_);
     attempt.carried = carry({}, change);
-    files_->keep_only(edits);
+    has_unused_files_ = files_->keep_only(edits);
     try {
       locked.complete(instant_, encode(attempt, change, edits, *change.metadata, {}));
     } catch (const Error& error) {
@@ -408,7 +408,8 @@ class HudiCommitter final : public InstantWriter {
     if (attempt.config) ignore_failure([&] { attempt.locked->write_properties(*attempt.config); });
     ignore_failure([&] { table_->keep_copy_of(attempt.carried); });
     if (!base_) ignore_failure([&] { end_creation(folder_); });
-    ignore_failure([&] { files_->remove_markers(); });
+    // A worker may yet finish a file that it has marked. Archival then finds it by its marker.
+    if (!is_shared_ || !has_unused_files_) ignore_failure([&] { files_->remove_markers(); });
     heartbeat_.reset();
     files_.reset();
     return {PublishOutcome::kCommitted, version_of(time_)};
@@ -420,6 +421,7 @@ class HudiCommitter final : public InstantWriter {
   std::mutex mutex_;
   bool expects_replacing_ = false;
   bool is_shared_ = false;
+  bool has_unused_files_ = false;
   // These are set once the write is announced.
   std::string time_;
   std::string claimed_after_;  // of a service: the newest instant when it took up its plan

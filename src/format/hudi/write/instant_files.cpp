@@ -76,7 +76,7 @@ std::set<std::string> InstantFiles::paths() const {
   return paths_;
 }
 
-void InstantFiles::keep_only(const GroupEdits& edits) {
+bool InstantFiles::keep_only(const GroupEdits& edits) {
   std::set<std::string> unnamed = paths();
   std::map<std::string, bool> is_known;
   for (const auto& [group, edit] : edits) {
@@ -91,6 +91,7 @@ void InstantFiles::keep_only(const GroupEdits& edits) {
     if (!known) partitions.push_back(partition);
   }
   for_each_in_parallel(partitions.size(), folder_.request_threads(), [&](size_t i) { make_partition(partitions[i]); });
+  return !unnamed.empty();
 }
 
 void InstantFiles::make_partition(const std::string& partition) const {

@@ -27,8 +27,8 @@ class InstantFiles {
   // Counts the files that other processes have marked for the instant as its own.
   void adopt_marked_files();
   std::set<std::string> paths() const;
-  // Deletes the files that the edits do not name, and makes their folders partitions.
-  void keep_only(const GroupEdits& edits);
+  // Deletes the files that the edits do not name, and makes their folders partitions. False if they name all.
+  bool keep_only(const GroupEdits& edits);
   void remove_files();
   void remove_markers() const;
 

@@ -24,12 +24,15 @@ File = str | os.PathLike[str]
 # These change nothing that a session keeps to itself.
 _FOR_ANY_SESSION = re.compile(
     r"(?is)(?!.*\bsetseed\b)(\(|(SELECT|WITH|FROM|VALUES|TABLE|PIVOT|UNPIVOT|DESCRIBE|SHOW|SUMMARIZE|EXPLAIN|INSERT"
-    r"|UPDATE|DELETE|MERGE|TRUNCATE|COPY|CREATE|ALTER|DROP|UNDROP|COMMENT|RESTORE|OPTIMIZE|REORG|VACUUM|CONVERT)\b"
-    r"|CALL\s+(\w+\.)?system\.)"
+    r"|UPDATE|DELETE|MERGE|TRUNCATE|COPY|CREATE|ALTER|DROP|UNDROP|COMMENT|RESTORE|OPTIMIZE|REORG|VACUUM|CONVERT"
+    r"|REFRESH)\b|CALL\s+(\w+\.)?system\.)"
 )
 _LEAVES_NO_STATE = re.compile(r"(?i)(BEGIN|START|COMMIT|END|ROLLBACK|ABORT|CALL)\b")
 _CREATES_TEMPORARY = re.compile(r"(?i)CREATE\s+(OR\s+REPLACE\s+)?(\w+\s+)?TEMP(ORARY)?\b")
-_CHANGES_ROWS = re.compile(r"(?is)(WITH\b.*\b)?(INSERT|UPDATE|DELETE|MERGE|TRUNCATE)\b")
+_CHANGES_ROWS = re.compile(
+    r"(?is)((WITH\b.*\b)?(INSERT|UPDATE|DELETE|MERGE|TRUNCATE)|COPY\s+[^('\s][^(']*(\([^)]*\)\s*)?\bFROM)\b"
+)
+_RELATIVE_SQLITE = re.compile(r"(?is)sqlite:(?:///)?(?!/|:memory:|\w+:/)([^?]+)(.*)")
 
 
 def connect(
@@ -69,7 +72,7 @@ def connect(
     return Lake(
         {
             "lake": location if ":/" in location else os.path.abspath(os.path.expanduser(location)),  # noqa: PTH100, PTH111
-            "catalog": catalog or "",
+            "catalog": _anchored(catalog or ""),
             "storage_options": _options.texts_of(storage_options),
             "catalog_options": _options.texts_of(catalog_options),
             "catalog_name": catalog_name,
@@ -80,6 +83,13 @@ def connect(
         },
         autocommit,
     )
+
+
+def _anchored(catalog: str) -> str:
+    """A worker, or a copy of the connection, may have another working folder."""
+    relative = _RELATIVE_SQLITE.fullmatch(catalog)
+    folder = os.getcwd() if relative else ""  # noqa: PTH109
+    return f"sqlite:{folder.rstrip('/')}/{relative[1]}{relative[2]}" if relative and "?" not in folder else catalog
 
 
 class Lake:
@@ -225,7 +235,8 @@ class Lake:
     def register(self, name: str, data: Any) -> None:
         """Makes rows a temporary view, in place of any other of that name. `data` is as for write().
 
-        A frame, a table or a dataset serves any number of statements, and a stream serves one.
+        A frame, an Arrow table or a dataset serves any number of statements. A stream serves one, and so does a
+        Result or a LazyFrame.
         """
         if type(data).__name__ == "DuckDBPyRelation":
             # Its stream would end early, with no error, at the next query on its connection.
@@ -233,6 +244,7 @@ class Lake:
         source = source_of(data, query=self.sql)
         with self._turn() as session:
             self._sessions.has_state = True
+            self._sessions.has_streams |= not source.is_repeatable
             session.register(name, *source)
 
     def unregister(self, name: str) -> None:

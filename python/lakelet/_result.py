@@ -69,15 +69,22 @@ class Result:
         """All the rows. `options` are those of pyarrow's Table.to_pandas().
 
         A column of integers or booleans that has NULLs gets a nullable dtype, since floats would round large values.
+        Inside a list or a struct, such integers are Python's own.
         """
         pandas = require("pandas", "to_pandas()")
         pyarrow = require("pyarrow", "to_pandas()")
         table = self._with_narrow_sums(pyarrow)
-        frame = table.to_pandas(**options)
+        # They come first, since `self_destruct` leaves nothing of the table.
+        nullable = {}
         for position, column in enumerate(table.columns if "types_mapper" not in options else ()):
             if column.null_count > 0 and (pyarrow.types.is_integer(column.type) or column.type == pyarrow.bool_()):
                 name = str(column.type).replace("uint", "UInt").replace("int", "Int").replace("bool", "boolean")
-                frame.isetitem(position, pandas.api.types.pandas_dtype(name).__from_arrow__(column))
+                nullable[position] = pandas.api.types.pandas_dtype(name).__from_arrow__(column)
+        if any(pyarrow.types.is_nested(field.type) for field in table.schema):
+            options.setdefault("integer_object_nulls", True)
+        frame = table.to_pandas(**options)
+        for position, values in nullable.items():
+            frame.isetitem(position, values)
         return frame
 
     def _with_narrow_sums(self, pyarrow: Any) -> Any:
@@ -182,7 +189,10 @@ class Result:
     def _repr_html_(self) -> str | None:
         if self._rows is None or self._rows.is_plan:
             return None
-        return _display.as_html(self._rows.columns, self._preview(self._rows))
+        try:
+            return _display.as_html(self._rows.columns, self._preview(self._rows))
+        except InvalidError:
+            return None  # The notebook then shows repr(), which has the reason.
 
     @staticmethod
     def _preview(rows: _native.Rows) -> list[Row]:

@@ -18,6 +18,8 @@ class Sessions:
         self._options = options
         self.has_state = False
         """Whether a new connection would mean something else by a statement."""
+        self.has_streams = False
+        """Whether a query may run the caller's code while its rows are read."""
         self._open()
 
     def _open(self) -> None:
@@ -59,7 +61,8 @@ class Sessions:
     def turn(self, needs_leader: bool = False) -> Iterator[_native.Session]:
         """A session for the caller alone."""
         self._current()
-        if self._is_leader_busy and _native.is_reading_source():
+        may_feed_leader = self._is_leader_busy or (self.has_streams and self._keep_open_rows is not None)
+        if may_feed_leader and _native.is_reading_source():
             raise InvalidError(
                 "The source of a statement in a transaction cannot run statements of its own on the same lake. "
                 "Read from a second lakelet.connect()"

@@ -1,5 +1,6 @@
 """Frames, streams and Python's own collections as sources of Arrow batches."""
 
+import datetime
 import importlib.util
 import itertools
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -10,6 +11,7 @@ from lakelet._errors import InvalidError
 from lakelet._optional import is_instance, require
 from lakelet._options import quoted_name
 from lakelet._result import Result
+from lakelet._table import Table
 
 Query = Callable[[str, list[Any]], Result]
 
@@ -27,7 +29,11 @@ def source_of(data: Any, failures: list[BaseException] | None = None, query: Que
     """
     if query and (isinstance(data, Mapping) or _is_list_of_dicts(data)) and not importlib.util.find_spec("pyarrow"):
         return Source(_queried(data, query).__arrow_c_stream__, True)
+    if isinstance(data, Table):
+        # Inside a transaction, no query can begin once the statement has.
+        data = data.scan()
     if is_instance(data, "polars", "LazyFrame"):
+        _refuse_objects(data.collect_schema())
         data = data.collect_batches() if hasattr(data, "collect_batches") else data.collect()
     if is_instance(data, "pyarrow.dataset", "Dataset"):
         return Source(lambda: data.scanner().to_reader().__arrow_c_stream__(), True)
@@ -49,9 +55,16 @@ def _is_list_of_dicts(data: Any) -> bool:
     return isinstance(data, list | tuple) and len(data) > 0 and isinstance(data[0], Mapping)
 
 
+def _columns_of(data: Any) -> dict[Any, Any]:
+    if isinstance(data, Mapping):
+        return dict(data)
+    if not all(isinstance(row, Mapping) for row in data):
+        raise InvalidError("Cannot read a list of dicts: one of its rows is no dict")
+    return {name: [row.get(name) for row in data] for name in {name: None for row in data for name in row}}
+
+
 def _queried(data: Any, query: Query) -> Result:
-    if not isinstance(data, Mapping):
-        data = {name: [row.get(name) for row in data] for name in {name: None for row in data for name in row}}
+    data = _columns_of(data)
     if any(isinstance(column, str | bytes) for column in data.values()) or len(set(map(len, data.values()))) != 1:
         raise InvalidError("Cannot read a dict of columns: each must be a list, and all of one length")
     rows = query(f"SELECT {', '.join(f'unnest(?) AS {quoted_name(name)}' for name in data)}", list(data.values()))
@@ -65,15 +78,16 @@ def _as_arrow(data: Any) -> Any:
         data = data.to_frame()
     if is_instance(data, "pandas", "DataFrame"):
         return _converted("a pandas frame", lambda pyarrow: _from_pandas(pyarrow, data))
+    if is_instance(data, "polars", "DataFrame"):
+        _refuse_objects(data.schema)
     if hasattr(data, "__arrow_c_stream__"):
         return data
     if hasattr(data, "__arrow_c_array__"):
         return _converted("an Arrow batch", lambda pyarrow: pyarrow.table(pyarrow.record_batch(data)))
     if isinstance(data, Mapping):
-        return _converted("a dict of columns", lambda pyarrow: pyarrow.table(dict(data)))
+        return _converted("a dict of columns", lambda pyarrow: _from_columns(pyarrow, _columns_of(data)))
     if _is_list_of_dicts(data):
-        # Table.from_pylist() would take only the first row's columns.
-        return _converted("a list of dicts", lambda pyarrow: pyarrow.Table.from_struct_array(pyarrow.array(data)))
+        return _converted("a list of dicts", lambda pyarrow: _from_columns(pyarrow, _columns_of(data)))
     return data
 
 
@@ -81,8 +95,32 @@ def _converted(what: str, convert: Callable[[Any], Any]) -> Any:
     pyarrow = require("pyarrow", f"Reading {what}")
     try:
         return convert(pyarrow)
-    except (pyarrow.ArrowException, ValueError, OverflowError) as error:
+    except (pyarrow.ArrowException, TypeError, ValueError, OverflowError) as error:
         raise InvalidError(f"Cannot read {what}: {'; '.join(map(str, error.args))}") from error
+
+
+def _refuse_objects(schema: Mapping[str, Any]) -> None:
+    """Polars would hand out their addresses."""
+    for name, kind in schema.items():
+        if is_instance(kind, "polars", "Object"):
+            raise InvalidError(f'Column "{name}" holds Python objects. Convert them to text, numbers or structs')
+
+
+def _from_columns(pyarrow: Any, columns: dict[Any, Any]) -> Any:
+    table = pyarrow.table(columns)
+    for field, values in zip(table.schema, columns.values(), strict=True):
+        if isinstance(values, list | tuple):
+            _refuse_mixed_times(pyarrow, field, values)
+    return table
+
+
+def _refuse_mixed_times(pyarrow: Any, field: Any, values: Iterable[Any]) -> None:
+    """Arrow would drop the times of day beside a date, and take a time without a zone for UTC."""
+    if pyarrow.types.is_date(field.type) or pyarrow.types.is_timestamp(field.type):
+        # NaT is a datetime that is not equal to itself.
+        days = (value for value in values if isinstance(value, datetime.date) and value == value)
+        if len({day.tzinfo is None if isinstance(day, datetime.datetime) else None for day in days}) > 1:
+            raise ValueError(f'column "{field.name}" mixes dates, times with a zone and times without. Give one kind')
 
 
 def _from_pandas(pyarrow: Any, frame: Any) -> Any:
@@ -100,8 +138,12 @@ def _from_pandas(pyarrow: Any, frame: Any) -> Any:
         frame = frame.reset_index(level=levels)
         frame = frame.set_axis([str(label) for label in frame.columns], axis="columns")
     table = pyarrow.Table.from_pandas(frame, preserve_index=False)
-    # Nanoseconds are pandas's habit more often than the data's, and most tables cannot hold them.
-    for position, field in enumerate(table.schema):
+    for position, (field, kind) in enumerate(zip(table.schema, frame.dtypes, strict=True)):
+        if is_instance(kind, "pandas", "PeriodDtype"):
+            raise ValueError(f'column "{field.name}" holds periods, which no table has. Use .dt.to_timestamp()')
+        if str(kind) == "object":
+            _refuse_mixed_times(pyarrow, field, frame.iloc[:, position])
+        # Nanoseconds are pandas's habit more often than the data's, and most tables cannot hold them.
         if field.type == pyarrow.timestamp("ns"):
             with suppress(pyarrow.ArrowInvalid):
                 table = table.set_column(position, field.name, table.column(position).cast(pyarrow.timestamp("us")))
@@ -154,7 +196,28 @@ def _joined(parts: Iterator[Any], failures: list[BaseException]) -> Any:
 def _conformed(pyarrow: Any, batch: Any, schema: Any) -> Any:
     if sorted(batch.schema.names) != sorted(schema.names):
         raise InvalidError(f"A batch has the columns {batch.schema.names}, but the first had {schema.names}")
+    columns = [cast_exactly(batch[field.name], field, "Give all batches one schema") for field in schema]
+    return pyarrow.RecordBatch.from_arrays(columns, schema=schema)
+
+
+def cast_exactly(column: Any, first: Any, advice: str) -> Any:
+    """`first` is the field of the first rows. Arrow's own cast drops struct fields, times of day and leading zeros."""
+    pyarrow = require("pyarrow", "Reading a sequence of batches")
+    if column.type == first.type:
+        return column
+    with suppress(pyarrow.ArrowException):
+        cast = column.cast(first.type)
+        if _is_widening(pyarrow, column.type, first.type) or cast.cast(column.type).equals(column):
+            return cast
+    raise InvalidError(
+        f'Column "{first.name}" is {first.type} in the first rows, which cannot hold the {column.type} values of later '
+        f"ones. {advice}"
+    )
+
+
+def _is_widening(pyarrow: Any, narrow: Any, wide: Any) -> bool:
+    schemas = [pyarrow.schema({"": wide}), pyarrow.schema({"": narrow})]
     try:
-        return batch.select(schema.names).cast(schema)
-    except pyarrow.ArrowException as error:
-        raise InvalidError(f"A batch does not fit the types of the first: {error}") from error
+        return bool(pyarrow.unify_schemas(schemas, promote_options="permissive") == schemas[0])
+    except pyarrow.ArrowException:
+        return False

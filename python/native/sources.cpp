@@ -8,23 +8,35 @@ namespace {
 
 thread_local bool is_in_source = false;
 
-// Passes calls on to a caller's stream, and notes that any Python code behind it is running for the engine.
+// Notes that any Python code on this thread is running for the engine.
+class InSource {
+ public:
+  InSource() = default;
+  InSource(const InSource&) = delete;
+  InSource& operator=(const InSource&) = delete;
+  ~InSource() { is_in_source = was_in_source_; }
+
+ private:
+  bool was_in_source_ = std::exchange(is_in_source, true);
+};
+
+// Passes calls on to a caller's stream.
 void watch(ArrowArrayStream taken, ArrowArrayStream* stream) {
   static constexpr auto kInner = [](ArrowArrayStream* self) {
     return static_cast<ArrowArrayStream*>(self->private_data);
   };
   stream->private_data = new ArrowArrayStream(taken);
   stream->get_schema = [](ArrowArrayStream* self, ArrowSchema* schema) {
+    const InSource inside;
     return kInner(self)->get_schema(kInner(self), schema);
   };
   stream->get_next = [](ArrowArrayStream* self, ArrowArray* batch) {
-    const bool was_reading = std::exchange(is_in_source, true);
-    const int status = kInner(self)->get_next(kInner(self), batch);
-    is_in_source = was_reading;
-    return status;
+    const InSource inside;
+    return kInner(self)->get_next(kInner(self), batch);
   };
   stream->get_last_error = [](ArrowArrayStream* self) { return kInner(self)->get_last_error(kInner(self)); };
   stream->release = [](ArrowArrayStream* self) {
+    const InSource inside;
     kInner(self)->release(kInner(self));
     delete kInner(self);
     self->release = nullptr;
@@ -32,6 +44,7 @@ void watch(ArrowArrayStream taken, ArrowArrayStream* stream) {
 }
 
 void open_stream(nb::handle open, ArrowArrayStream* stream) {
+  const InSource inside;
   const nb::gil_scoped_acquire gil;
   if (!gil) throw Error(ErrorKind::kCancelled, "The rows cannot be read, since Python is exiting");
   try {

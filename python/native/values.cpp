@@ -104,13 +104,12 @@ Reader decimal_reader(const ArrowArray& array, std::string_view format, std::str
   const std::string exponent = "E-" + std::to_string(std::stoi(std::string(format.substr(comma + 1))));
   const size_t second = format.find(',', comma + 1);
   const int bits = second == std::string_view::npos ? 128 : std::stoi(std::string(format.substr(second + 1)));
-  const bool is_integer = sql_type.ends_with("HUGEINT");
-  const bool is_signed = sql_type != "UHUGEINT";
+  const bool is_integer = sql_type == "HUGEINT";
   return [=, &array, decimal = imported("decimal", "Decimal")](int64_t position) {
     const __int128 value = bits == 32   ? item<int32_t>(array, position)
                            : bits == 64 ? item<int64_t>(array, position)
                                         : item<__int128>(array, position);
-    const bool is_negative = is_signed && value < 0;
+    const bool is_negative = value < 0;
     std::string text;
     for (auto rest = is_negative ? -static_cast<unsigned __int128>(value) : value; rest > 0 || text.empty(); rest /= 10)
       text.insert(text.begin(), static_cast<char>('0' + (rest % 10)));
@@ -137,8 +136,8 @@ std::string_view bytes_at(const ArrowArray& array, int64_t position, char layout
 }
 
 Reader text_reader(const ArrowArray& array, char layout, std::string_view sql_type) {
-  const nb::object convert = sql_type == "UUID"     ? imported("uuid", "UUID")
-                             : sql_type == "BIGNUM" ? imported("builtins", "int")
+  const nb::object convert = sql_type == "UUID"                               ? imported("uuid", "UUID")
+                             : sql_type == "BIGNUM" || sql_type == "UHUGEINT" ? imported("builtins", "int")
                              : sql_type == "TIME WITH TIME ZONE"
                                  ? nb::object(imported("datetime", "time").attr("fromisoformat"))
                                  : nb::none();

@@ -52,6 +52,16 @@ def test_a_pandas_frame_round_trips(lake, format):
     assert lake.sql("SELECT sum(id) AS n FROM u").to_pandas().dtypes["n"] == "int64"
 
 
+def test_a_frame_can_take_the_place_of_its_arrow_table(lake):
+    frame = lake.sql("FROM (VALUES (9007199254740993), (NULL)) t(n)").to_pandas(self_destruct=True, split_blocks=True)
+    assert frame["n"].tolist() == [2**53 + 1, pd.NA]
+
+
+def test_nested_integers_beside_nulls_are_not_rounded(lake):
+    frame = lake.sql("SELECT list(n ORDER BY n) AS numbers FROM (VALUES (9007199254740993), (NULL)) t(n)").to_pandas()
+    assert list(frame["numbers"][0]) == [2**53 + 1, None]
+
+
 def test_an_index_is_written_if_it_holds_data(lake):
     frame = pd.DataFrame({"id": [5, 6, 8], "kind": ["a", "b", "a"]})
     for given, expected in [
@@ -73,6 +83,14 @@ def test_bad_frames_are_refused_by_column(lake):
         lake.write("t", pd.DataFrame({"mixed": [1, "a"]}))
     with pytest.raises(lakelet.InvalidError, match="nanoseconds"):
         lake.write("t", pd.DataFrame({"time": pd.to_datetime([1], unit="ns")}))
+    for frame in [
+        pd.DataFrame({"odd": pd.period_range("2026-01", periods=1, freq="M")}),
+        pd.DataFrame({"odd": [dt.date(2026, 1, 1), dt.datetime(2026, 1, 1, 12)]}),
+        pl.DataFrame({"odd": [object()]}),
+        pl.LazyFrame({"odd": [object()]}),
+    ]:
+        with pytest.raises(lakelet.InvalidError, match="odd"):
+            lake.write("t", frame)
     assert lake.tables() == []
 
 

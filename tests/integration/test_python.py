@@ -255,6 +255,33 @@ def test_nanoseconds_are_not_dropped_silently(lake, package, zone):
     assert lake.tables() == ["old"]
 
 
+def test_values_that_would_be_stored_wrongly_are_refused(lake, package):
+    halves = pa.array([b"fine", "é".encode()[:1], "é".encode()[1:]])
+    texts = [halves.view(pa.string()), halves.cast(pa.large_binary()).view(pa.large_string())]
+    texts += [halves.cast(pa.binary_view()).view(pa.string_view()), pa.ListArray.from_arrays([0, 3], texts[0])]
+    noon = dt.datetime(2026, 1, 1, 12)
+    for message, rows in [
+        *(("not UTF-8", {"c": text}) for text in [*texts, pa.DictionaryArray.from_arrays([0, 1], texts[0])]),
+        ("too long", lake.sql("SELECT ? AS c", [-(10**38)])),
+        ("negative scale", {"c": pa.array([Decimal(1200)], pa.decimal128(4, -2))}),
+        ("mixes dates", [{"c": noon.date()}, {"c": noon}]),
+        ("mixes dates", {"c": [noon, noon.replace(tzinfo=dt.UTC)]}),
+    ]:
+        with pytest.raises((package.InvalidError, package.UnsupportedError), match=message):
+            lake.write("t", rows)
+    assert lake.tables() == []
+    lake.write("t", {"c": texts[0][:1], "longest": [Decimal("9" * 38)]})
+    lake.write("u", [{"id": uuid.UUID(int=1)}])
+    assert lake.sql("SELECT c, longest, id::VARCHAR FROM t, u").fetchall() == [
+        ("fine", 10**38 - 1, str(uuid.UUID(int=1)))
+    ]
+
+
+def test_the_largest_unsigned_numbers_keep_their_sign(lake):
+    result = lake.sql(f"SELECT '{2**128 - 1}'::UHUGEINT AS n")
+    assert (result.to_arrow()["n"].to_pylist(), result.fetchall()) == ([str(2**128 - 1)], [(2**128 - 1,)])
+
+
 def test_a_column_of_nanoseconds_keeps_them(lake):
     lake.sql("""CREATE TABLE t ("at" TIMESTAMP_NS) USING iceberg TBLPROPERTIES ('format-version' = '3')""")
     rows = pa.table({"at": pa.array([1001], pa.timestamp("ns"))})
@@ -356,6 +383,55 @@ def test_a_source_may_query_its_lake_but_not_inside_a_transaction(lake, package)
         lake.write("t", parts())
 
 
+def test_no_source_waits_for_its_own_transaction(lake, package):
+    class Asking:
+        def __arrow_c_stream__(self, requested_schema=None):
+            return lake.sql("FROM t").__arrow_c_stream__()
+
+    def parts():
+        # Past all that the query reads before its first rows are fetched.
+        yield from [numbers(LONG)] * 100
+        yield lake.sql("FROM t")
+
+    lake.write("t", numbers(3))
+    with lake.transaction():
+        lake.write("t", lake.table("t"))
+    assert value(lake, "SELECT count(*) FROM t") == 6
+    with pytest.raises(package.InvalidError, match=r"second lakelet\.connect"), lake.transaction():
+        lake.write("t", Asking())
+    lake.register("parts", parts())
+    with pytest.raises(package.InvalidError, match=r"second lakelet\.connect"), lake.transaction():
+        for _ in lake.sql("FROM parts").batches():
+            pass
+
+
+@pytest.mark.parametrize(
+    ("first", "fitting", "changed"),
+    [
+        (1, 2.0, 2.5),
+        (1, "7", "007"),
+        (True, None, 5),
+        (dt.date(2026, 1, 1), dt.datetime(2026, 1, 2), dt.datetime(2026, 1, 2, 3)),
+        ({"a": 1}, {"a": None}, {"a": 1, "b": 2}),
+        ([{"a": 1}], [], [{"a": 1, "b": 2}]),
+    ],
+)
+def test_a_later_batch_is_never_changed_to_fit_the_first(lake, package, first, fitting, changed):
+    assert lake.write("t", iter([{"c": [first]}, {"c": [fitting]}])).rows_inserted == 2
+    with pytest.raises(package.InvalidError, match=r'"c" is .* in the first rows'):
+        lake.write("u", iter([{"c": [first]}, {"c": [changed]}]))
+    assert lake.tables() == ["t"]
+
+
+@pytest.mark.parametrize("catalog", ["sqlite:catalog.db", "sqlite:///catalog.db?catalog_name=other"])
+def test_a_copy_finds_the_catalog_from_any_folder(package, tmp_path, monkeypatch, catalog):
+    monkeypatch.chdir(tmp_path)
+    with package.connect("lake", catalog=catalog) as lake:
+        lake.write("t", numbers(1))
+        monkeypatch.chdir("lake")
+        assert pickle.loads(pickle.dumps(lake)).tables() == ["t"]
+
+
 @every_format
 def test_an_applications_version_is_written_once(lake, kind):
     once = {"application_id": "job's", "application_version": 1}
@@ -398,6 +474,8 @@ def test_display_escapes_text_and_takes_no_rows(lake):
     assert not any(tag in html for tag in ("<script", "<b>", '"<i>', "'<i>"))
     assert repr(result).splitlines()[2].split()[:2] == ["<script>\\x1b", "NULL"]
     assert len(result.fetchall()) == 1
+    result.close()
+    assert (result._repr_html_(), repr(result)) == (None, "Result(The result is closed)")
 
 
 def test_the_cursor_follows_db_api(lake, package):
@@ -423,11 +501,16 @@ def test_the_cursor_follows_db_api(lake, package):
         cursor.execute("SELECT 1")
 
 
-def test_without_autocommit_changes_wait_for_commit(lake, package):
+def test_without_autocommit_changes_wait_for_commit(lake, package, tmp_path):
     with package.connect(**lake.options, autocommit=False) as manual:
         manual.execute("CREATE TABLE t (id BIGINT)")
         manual.execute("INSERT INTO t VALUES (1)")
         manual.rollback()
+        manual.execute(f"COPY (SELECT abs(id) AS id FROM range(5) r(id)) TO '{tmp_path}/from.csv'")
+        assert not manual.in_transaction
+        for columns in ("", "(id)"):
+            manual.execute(f"COPY t{columns} FROM '{tmp_path}/from.csv'")
+            manual.rollback()
         manual.write("t", numbers(2, start=2))
         assert (value(manual, "SELECT count(*) FROM t"), value(lake, "SELECT count(*) FROM t")) == (2, 0)
     assert sorted(lake.sql("FROM t")) == [(2,), (3,)]

@@ -216,6 +216,13 @@ def test_takes_the_columns_of_the_last_step_and_empty_datasets(cluster):
     stored = cluster.lake.sql("SELECT key, vector::FLOAT[] FROM t ORDER BY key").fetchall()
     assert stored == [(key, [key] * 3) for key in range(4)]
 
+    blocks = [pa.table({"tags": [[]], "share": [1]}), pa.table({"tags": [[2]], "share": [1.5]})]
+    options = {"part_bytes": PART_BYTES, "concurrency": 1}
+    with pytest.raises(lakelet.InvalidError, match=r'"share".*Give `schema`'):
+        lakelet.ray.write(dataset_of(*blocks), cluster.lake, "u", **options)
+    lakelet.ray.write(dataset_of(*blocks), cluster.lake, "u", schema=blocks[1].schema, **options)
+    assert sorted(cluster.lake.sql("FROM u")) == [([], 1), ([2], 1.5)]
+
     nothing = ray.data.range(2, override_num_blocks=1).filter(lambda row: False).map_batches(embed)
     assert lakelet.ray.write(nothing, cluster.lake, "t", mode="overwrite").rows_deleted == 4
     assert lakelet.ray.read(cluster.lake, "t").count() == 0

@@ -11,6 +11,7 @@ from lakelet import _options
 from lakelet._effect import Effect
 from lakelet._errors import InternalError, InvalidError, NotFoundError
 from lakelet._options import WriteArguments
+from lakelet._sources import cast_exactly
 from lakelet.distributed import Job, Scan, TaskSizes, write_part
 from lakelet.ray._jobs import cluster_sizes, finish
 from lakelet.ray._lakes import LakeLike, lake_of, worker_lake
@@ -79,6 +80,7 @@ class LakeletDatasink(ray.data.Datasink):  # type: ignore[misc]
         self._options = options
         self._job: Job | None = None
         self._description: bytes | None = None
+        self._guessed: dict[str, pyarrow.Field] = {}
         self.effect: Effect | None = None
         """What the write did, once it is complete."""
 
@@ -95,6 +97,15 @@ class LakeletDatasink(ray.data.Datasink):  # type: ignore[misc]
         self.effect = None
         if columns := self._schema or schema:
             self._start(columns)
+        self._guessed = self._new_columns(schema) if schema and not self._schema else {}
+
+    def _new_columns(self, schema: pyarrow.Schema) -> dict[str, pyarrow.Field]:
+        """Those whose types only the first block has chosen."""
+        try:
+            stored = {name.lower() for name in Scan(self._lake, self._table).no_rows().schema.names}
+        except NotFoundError:
+            stored = set()
+        return {field.name: field for field in schema if field.name.lower() not in stored}
 
     def _start(self, schema: pyarrow.Schema) -> Job:
         self._job = Job.write(self._lake, self._table, schema, self._sizes or cluster_sizes(), **self._options)
@@ -110,6 +121,11 @@ class LakeletDatasink(ray.data.Datasink):  # type: ignore[misc]
             raise InvalidError(f"Ray did not tell the columns of the rows for table {self._table}. Give `schema`")
         # Ray infers each block's types by itself, so a column of NULLs has none.
         rows = pyarrow.concat_tables(tables, promote_options="permissive")
+        for given, column in zip(rows.schema, rows.columns, strict=True):
+            first = self._guessed.get(given.name, given)
+            if first.type != given.type:
+                # The table would round 1.5 into a column that the first block made one of integers.
+                cast_exactly(column, _as_stored(first), "Give `schema`")
         return ctx.task_idx, write_part(worker_lake(self._lake_options), self._description, ctx.task_idx, rows)
 
     def on_write_complete(self, write_result: Any) -> None:
@@ -140,3 +156,21 @@ class LakeletDatasink(ray.data.Datasink):  # type: ignore[misc]
         job, self._job, self._description = self._job, None, None
         if job is not None:
             job.close()
+
+
+def _as_stored(field: pyarrow.Field) -> pyarrow.Field:
+    """With as much room as the table's column has."""
+    kind, types = field.type, pyarrow.types
+    if isinstance(kind, pyarrow.BaseExtensionType):
+        return _as_stored(field.with_type(kind.storage_type))
+    if types.is_dictionary(kind):
+        kind = kind.value_type
+    elif types.is_null(kind):
+        kind = pyarrow.int32()
+    elif types.is_timestamp(kind):
+        kind = pyarrow.timestamp("us", kind.tz)
+    elif types.is_struct(kind):
+        kind = pyarrow.struct(map(_as_stored, kind))
+    elif types.is_list(kind) or types.is_large_list(kind) or types.is_fixed_size_list(kind):
+        kind = pyarrow.large_list(_as_stored(kind.value_field))
+    return field.with_type(kind)

@@ -28,6 +28,8 @@ struct Plan {
 
 Plan plan_of(const ArrowSchema& schema, const std::string& column, bool keeps_nanoseconds) {
   const std::string format = schema.format;
+  if (format.starts_with("d:") && format.find(",-") != std::string::npos)
+    fail(ErrorKind::kUnsupported, R"(Column "{}" is a decimal with a negative scale. Cast it to a scale of 0)", column);
   Plan plan{.format = format, .column = column};
   if (format == "ttn" || (format.starts_with("tsn:") && (format != "tsn:" || !keeps_nanoseconds))) {
     plan.change = Change::kToMicroseconds;

@@ -1,9 +1,11 @@
 #include "engine/arrow/batch_reader.h"
 
 #include <cstring>
+#include <duckdb/common/types/hugeint.hpp>
 #include <duckdb/common/vector_operations/vector_operations.hpp>
 #include <span>
 
+#include "format/utf8.h"
 #include "model/error.h"
 
 namespace lakelet::engine {
@@ -22,6 +24,47 @@ int64_t item(const void* buffer, idx_t position) {
   T value;
   std::memcpy(&value, static_cast<const char*>(buffer) + (position * sizeof(T)), sizeof(T));
   return static_cast<int64_t>(value);
+}
+
+// Much faster than a look at each text, where they lie side by side.
+bool is_all_ascii(std::string_view format, const ArrowArray& texts) {
+  if (format != "u" && format != "U") return false;
+  const auto offset_of = format == "u" ? item<int32_t> : item<int64_t>;
+  const auto* bytes = static_cast<const uint8_t*>(texts.buffers[2]);
+  const int64_t end = offset_of(texts.buffers[1], texts.offset + texts.length);
+  uint8_t bits = 0;
+  for (int64_t at = offset_of(texts.buffers[1], texts.offset); at < end; ++at) bits |= bytes[at];
+  return bits < 0x80;
+}
+
+template <typename T, typename Test>
+bool all_values(Vector& values, idx_t count, const Test& test) {
+  const T* data = FlatVector::GetData<T>(values);
+  const duckdb::ValidityMask& validity = FlatVector::Validity(values);
+  for (idx_t row = 0; row < count; ++row) {
+    if (validity.RowIsValid(row) && !test(data[row])) return false;
+  }
+  return true;
+}
+
+// Nothing that follows looks again, and a file with such a value could not be read.
+void check_values(const ArrowSchema& schema, const ArrowArray& array, Vector& values) {
+  const duckdb::LogicalType& type = values.GetType();
+  const auto count = static_cast<idx_t>(array.length);
+  const std::string_view name = schema.name != nullptr ? schema.name : "";
+  if (type.id() == duckdb::LogicalTypeId::VARCHAR && !is_all_ascii(schema.format, array)) {
+    const auto is_text = [](const duckdb::string_t& text) { return is_utf8({text.GetData(), text.GetSize()}); };
+    if (!all_values<duckdb::string_t>(values, count, is_text))
+      fail(ErrorKind::kInvalid, R"(The Arrow array "{}" has text that is not UTF-8. Decode it, or give bytes)", name);
+  }
+  if (type.id() == duckdb::LogicalTypeId::DECIMAL && type.InternalType() == duckdb::PhysicalType::INT128) {
+    const duckdb::hugeint_t limit = duckdb::Hugeint::POWERS_OF_TEN[duckdb::DecimalType::GetWidth(type)];
+    const auto fits = [highest = limit, lowest = -limit](duckdb::hugeint_t at) { return at > lowest && at < highest; };
+    if (!all_values<duckdb::hugeint_t>(values, count, fits)) {
+      fail(ErrorKind::kInvalid, R"(The Arrow array "{}" has a number too long for its type, {}. Give it as text)", name,
+           type.ToString());
+    }
+  }
 }
 
 }  // namespace
@@ -134,6 +177,7 @@ void BatchReader::read_flat(const Range& rows, Vector& out) {
                                                        nullptr, 0, true);
   if (stored) convert(context_, *stored, out, rows.count);
   out.Flatten(rows.count);
+  check_values(rows.schema, slice, out);
 }
 
 // The lists of a view can overlap, and lie in any order.

@@ -18,7 +18,7 @@ constexpr idx_t kBatchRows = 65'536;
 // Far below the 2 GiB that Arrow's offsets reach.
 constexpr idx_t kBatchBytes = idx_t{64} << 20;
 
-// Arrow has no such types. DuckDB would refuse them, drop a time's offset, or hand out its own encoding.
+// Arrow has no such types. DuckDB would refuse them, drop a time's offset, flip a sign, or hand out its own encoding.
 LogicalType exported_type(const LogicalType& type) {
   const auto as_text = [](const LogicalType& part) -> LogicalType {
     switch (part.id()) {
@@ -27,6 +27,7 @@ LogicalType exported_type(const LogicalType& type) {
       case LogicalTypeId::BIT:
       case LogicalTypeId::BIGNUM:
       case LogicalTypeId::TIME_TZ:
+      case LogicalTypeId::UHUGEINT:
         return LogicalType::VARCHAR;
       default:
         return part;

@@ -5,14 +5,18 @@ import itertools
 import shutil
 import subprocess
 import sys
+import sysconfig
 import zipfile
 from pathlib import Path
 
+import pyarrow.flight
 import pytest
 
 from support import doc_examples
+from support.command import Lakelet
 from support.python_package import run_checked
-from tools import bundle, packages
+from support.server import Server
+from tools import bundle
 from tools.build import build, build_folder
 from tools.cache import cache_root
 from tools.process import ROOT
@@ -69,9 +73,25 @@ def assert_independent(libraries, own):
 def check_programs(folder, own, scratch):
     programs, _ = bundle.products(build_folder())
     for program in programs:
-        listing = run_alone([folder / program.name], scratch, LD_TRACE_LOADED_OBJECTS="1")
+        # In the environment of run_alone(), the variable would list the libraries of `unshare`.
+        listing = run_alone(["env", "LD_TRACE_LOADED_OBJECTS=1", folder / program.name], scratch)
         assert "not found" not in listing
         assert_independent([word for word in listing.split() if word.startswith("/")], own)
+
+
+def check_server(command, scratch):
+    server = Server(Lakelet(command, scratch / "served"), scratch / "server.log")
+    try:
+        assert server.value("CREATE TABLE t AS SELECT 7 AS n; FROM t") == 7
+        assert b"<html" in server.request("GET", "/").body
+        with (
+            pyarrow.flight.connect(server.flight_url) as client,
+            pytest.raises(pyarrow.flight.FlightUnauthenticatedError),
+        ):
+            client.authenticate_basic_token("admin", "wrong")
+    finally:
+        status = server.stop()
+    assert status == 0
 
 
 def install(requirement, environment):
@@ -94,6 +114,7 @@ def check_environment(environment, scratch):
     assert {module.name for module in modules} <= {Path(file).name for file in libraries}
     [package] = environment.glob("lib/*/site-packages/lakelet")
     check_programs(package / "bin", environment, scratch)
+    check_server(environment / "bin/lakelet", scratch)
 
 
 @pytest.fixture(scope="module")
@@ -134,11 +155,11 @@ print(lake.sql("FROM t").fetchall())
 
 
 def test_every_import_order(installed_wheel, tmp_path):
-    pinned = [package for package in packages.TESTS if package.startswith(tuple(f"{name}==" for name in NEIGHBOURS))]
-    run_checked([sys.executable, "-m", "pip", *PIP_INSTALL, "--target", "neighbours", *pinned], tmp_path)
+    """The neighbours are those of the tests' own environment, so here the cache stays in sight."""
+    env = {"HOME": str(tmp_path), "PYTHONPATH": sysconfig.get_path("platlib")}
     for order in itertools.permutations(["lakelet", *NEIGHBOURS]):
         code = f"import {', '.join(order)}\nfolder = {'-'.join(order)!r}{USE_TOGETHER}"
-        output = run_alone([installed_wheel / "bin/python", "-c", code], tmp_path, PYTHONPATH="neighbours")
+        output = run_checked([installed_wheel / "bin/python", "-c", code], tmp_path, env)
         assert output == "[{'x': '1.5'}] [1.5]\ncaught\ncaught\n", order
 
 
@@ -161,6 +182,7 @@ def test_cmake_install(tmp_path):
     run_checked([tools / "cmake", "--install", build_folder(), "--prefix", "first"], tmp_path)
     prefix = (tmp_path / "first").rename(tmp_path / "moved")
     check_programs(prefix / "bin", prefix, tmp_path)
+    check_server(prefix / "bin/lakelet", tmp_path)
     run_alone([prefix / "bin/lakelet", "sql", "--catalog", "sqlite:catalog.db", "SHOW TABLES"], tmp_path)
 
     # Beside the example, the one of the docs, with every header.

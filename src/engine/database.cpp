@@ -129,6 +129,7 @@ Database::Database(const Options& options)
     duckdb::DBConfig::GetConfig(*duckdb_->instance).SetOption("Calendar", Value("gregorian"));
     duckdb::DBConfig::GetConfig(*duckdb_->instance).SetOption("parquet_metadata_cache", Value::BOOLEAN(true));
     duckdb::ExtensionLoader loader(*duckdb_->instance, kStorageExtension);
+    const auto pure = is_for_server ? access::pure_functions(*duckdb_->instance) : std::set<std::string>();
     register_scan_functions(loader);
     register_sink_function(loader);
     register_row_functions(loader);
@@ -144,7 +145,7 @@ Database::Database(const Options& options)
     register_upkeep_functions(loader);
     register_staged_rows(loader);
     register_suffixed_names(*duckdb_->instance);
-    if (is_for_server) access::confine_functions(loader);
+    if (is_for_server) access::confine_functions(loader, pure);
     attach_lake(*duckdb_, own_name_, lake_);
   });
 }

@@ -138,10 +138,8 @@ void Service::audited(const Principal& principal, std::string action, const std:
   };
   try {
     work();
-  } catch (const Forbidden&) {
-    throw;  // recorded where it was thrown
   } catch (const Unauthenticated&) {
-    throw;
+    throw;  // recorded where it was thrown
   } catch (const std::exception& error) {
     const int status = current_http_error().status();
     const bool is_refusal = status == 403 || status == 413 || status == 429;

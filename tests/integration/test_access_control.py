@@ -12,6 +12,7 @@ import pytest
 
 from support.governed import SEEN, Watched, analyst, make_table, restrict
 from support.server import ADMIN_TOKEN, wait_until
+from support.table_kinds import every_format
 from tools.toolchain import toolchain
 
 
@@ -86,6 +87,7 @@ def test_each_statement_needs_its_privilege(server):
             server.sql(f"REVOKE {grant} FROM low")
     # What a user has made is theirs.
     ann.sql("INSERT INTO s.new VALUES (1); DROP TABLE s.new; CREATE TABLE own.t AS SELECT 1 AS a; FROM own.t")
+    assert ann.sql("EXPLAIN ANALYZE CREATE TABLE own.u AS SELECT 1 AS a; SHOW GRANTS ON own.u")
     Watched(ann).is_refused(
         "CREATE USER eve",
         "GRANT admin TO ann",
@@ -99,6 +101,40 @@ def test_each_statement_needs_its_privilege(server):
     )
     server.sql("GRANT admin TO ann")
     ann.sql("CREATE USER eve")
+
+
+@every_format
+def test_an_owner_can_use_all_that_the_format_has(server, kind):
+    ann = server.new_user("ann", "CREATE ON NAMESPACE main")
+    ann.sql(f"CREATE TABLE t (id INT PRIMARY KEY, n INT DEFAULT 1 CHECK (n > 0), s VARCHAR) {kind.clauses()}")
+    own = {
+        "delta": ["ALTER TABLE t CLUSTER BY (n)", "CALL remove_orphan_files('t')"],
+        "iceberg": [
+            "ALTER TABLE t CREATE BRANCH b; INSERT INTO t.branch_b (id) VALUES (9)",
+            "DELETE FROM t.branch_b WHERE id = 9",
+            "CALL fast_forward('t', 'main', 'b'); CALL rewrite_manifests('t'); CALL expire_snapshots('t')",
+            "FROM t.snapshots, t.files",
+        ],
+        "hudi": ["CALL create_savepoint('t'); CALL show_commits('t'); CALL run_clean('t'); CALL run_clustering('t')"],
+    }
+    for sql in [
+        "INSERT INTO t (id) FROM range(3); INSERT OR IGNORE INTO t (id) VALUES (1)",
+        "INSERT WITH SCHEMA EVOLUTION INTO t SELECT 3 AS id, 'x' AS extra",
+        "INSERT INTO t REPLACE WHERE id = 3 SELECT 3, 2, 's', 'y'",
+        "BEGIN; UPDATE t SET n = 5 WHERE id = 0; DELETE FROM t WHERE id = 1; COMMIT",
+        "CREATE INDEX i ON t (s); SHOW INDEXES FROM t; DROP INDEX i",
+        "ALTER TABLE t CREATE TAG g; COMMENT ON COLUMN t.s IS 'c'; ALTER TABLE t RENAME COLUMN extra TO more",
+        "OPTIMIZE t ZORDER BY (id, n); REORG TABLE t APPLY (PURGE); VACUUM t; CALL rewrite_data_files('t')",
+        "CALL system.set_position('t', 'app', 1); FROM lake_positions('t'), lake_tags('t'), lake_health('t')",
+        "SHOW CREATE TABLE t; DESCRIBE DETAIL t; SHOW TBLPROPERTIES t; SUMMARIZE t; EXPLAIN ANALYZE FROM t",
+        *own[kind.format.name],
+        "CREATE TABLE empty LIKE t; CREATE TABLE copy DEEP CLONE t; TRUNCATE t; DROP TABLE t PURGE",
+    ]:
+        ann.sql(sql)
+    assert ann.sql("SELECT id, n FROM copy ORDER BY id") == [[0, 5], [2, 1], [3, 2]]
+    server.sql("CREATE MATERIALIZED VIEW m AS SELECT avg(n::DECIMAL) AS mean FROM copy; DELETE FROM copy WHERE id = 0")
+    server.sql("CALL system.refresh_views(); CALL system.maintain()")
+    assert server.sql("FROM m") == [[1.5]]
 
 
 def test_listings_show_only_what_the_user_may_see(server):
@@ -161,6 +197,9 @@ def test_the_audit_trail_has_statements_and_refusals_and_no_secret(server):
     ann.sql("INSERT INTO t VALUES (1)")
     ann.fails("FROM t", 403)
     ann.fails("SELECT 1 +", 400)
+    ann.fails("BEGIN; INSERT INTO t VALUES (2)", 400)
+    assert ann.post_rows("main.t", [{"a": 3}], mode="upsert").status == 403
+    assert ann.request("POST", "/v1/namespaces", {"namespace": ["n"]}).status == 403
     server.client("not-a-token").fails("SELECT 1", 401)
     for sql in [
         "ATTACH 'postgresql://u:hunter2@127.0.0.1:1/d' AS d",
@@ -172,11 +211,17 @@ def test_the_audit_trail_has_statements_and_refusals_and_no_secret(server):
     ]:
         server.attempt(sql)
     server.restart()
-    events = server.sql("SELECT statement, object, outcome FROM lake_audit() WHERE user_name = 'ann' ORDER BY id")
+    events = server.sql("""SELECT coalesce(statement, action), object, outcome FROM lake_audit()
+        WHERE user_name = 'ann' AND action <> 'authorize' ORDER BY id""")
     assert events == [
         ["INSERT INTO t VALUES (1)", "main.t", "done"],
         ["FROM t", "main.t", "refused"],
         ["SELECT 1 +", None, "failed"],
+        ["BEGIN", None, "done"],
+        ["INSERT INTO t VALUES (2)", "main.t", "done"],
+        ["ROLLBACK", None, "done"],
+        ["rows.write", "main.t", "refused"],
+        ["rest.create_namespace", "n", "refused"],
     ]
     assert server.value("SELECT outcome FROM lake_audit() WHERE action = 'authenticate'") == "refused"
     trail = json.dumps(server.sql("SHOW AUDIT"))
@@ -256,6 +301,10 @@ def test_jwts_of_the_issuer(serve, tmp_path, algorithm, form):
     assert server.client(issuer.token(realm={"roles": ["reader"]})).sql("SELECT current_user, a FROM t") == [["ann", 1]]
     assert server.client(issuer.token(sub="bob")).value("FROM t") == 1
     server.client(issuer.token(realm={"roles": ["bob"]})).fails("FROM t", 403)
+    server.sql("GRANT CREATE ON LAKE TO reader")
+    server.client(issuer.token(realm={"roles": ["reader"]})).sql("CREATE TABLE own (a INT)")
+    server.sql("REVOKE ALL ON own FROM ann")
+    server.client(issuer.token()).fails("FROM own", 403)
     header, _, signature = issuer.token().split(".")
     for token in [
         stranger.token(),

@@ -55,14 +55,14 @@ def test_queries_see_only_the_allowed_rows_and_masked_values(server, kind):
         assert ann.sql(sql) == rows, sql
     assert ann.sql("SELECT count(*) FROM t WHERE id = ?", [3]) == [[0]]
     assert "***" in ann.fails("SELECT ssn::INT FROM t")
-    for sql in ["SUMMARIZE t", "SELECT t FROM t", "SELECT to_json(t) FROM t", "FROM histogram(t, amount)"]:
-        ann.attempt(sql)
+    for sql in ["SUMMARIZE t", "SELECT t FROM t", "SELECT to_json(t) FROM t", "SELECT histogram(amount) FROM t"]:
+        assert ann.sql(sql)
 
     # A plan is the same whether or not a hidden row matches.
     plans = {ann.text(f"EXPLAIN FROM t WHERE id = {id}").replace(f"= {id}", "") for id in (3, 7)}
     assert len(plans) == 1
     assert "Files" not in ann.text("EXPLAIN ANALYZE FROM t")
-    for column in ["_hoodie_record_key", "_hoodie_partition_path", "_row_id", '"\x1faddress"', '"\x1fstored ssn"']:
+    for column in ["_hoodie_record_key", "_hoodie_partition_path", "_row_id"]:
         assert "not found" in ann.fails(f"SELECT {column} FROM t")
     assert len(server.sql(EVERYTHING)) == 4
 
@@ -93,7 +93,7 @@ def test_history_and_metadata_show_nothing(server, kind):
     for [path] in server.sql("SELECT path FROM lake_files('t')"):
         Path(path).write_bytes(b"damaged")
     server.sql("CREATE OR REPLACE POLICY eu_only ON t FOR analyst USING (length(note) = 3)")
-    ann.fails("FROM t WHERE region <> 'eu'")
+    assert "An admin's query shows which" in ann.fails("FROM t WHERE region <> 'eu'")
 
 
 def test_branches_and_tags_are_restricted_too(server):
@@ -119,7 +119,10 @@ def test_writes_touch_only_visible_rows_and_keep_masked_values(server, kind):
     assert server.sql("SELECT ssn, amount, note FROM t WHERE id = 1") == [["MASKED-1", 11, "***"]]
     ann.sql("UPDATE t SET note = 'guessed' WHERE ssn = upper('masked-1')")
     ann.sql("INSERT INTO t (id, amount) VALUES (2, 5) ON CONFLICT DO UPDATE SET note = t.ssn || '!'")
-    assert server.sql("SELECT ssn, note FROM t WHERE id <= 2 ORDER BY id") == [["MASKED-1", "***"], ["MASKED-2", "***!"]]
+    assert server.sql("SELECT ssn, note FROM t WHERE id <= 2 ORDER BY id") == [
+        ["MASKED-1", "***"],
+        ["MASKED-2", "***!"],
+    ]
     ann.sql("MERGE INTO t USING range(9) s ON id = s.range WHEN MATCHED THEN UPDATE SET amount = 0")
     for sql in [
         "INSERT OR REPLACE INTO t VALUES (3, 'eu', 's', 1, 'taken')",
@@ -133,6 +136,7 @@ def test_writes_touch_only_visible_rows_and_keep_masked_values(server, kind):
     assert ann.client.post_rows("main.t", [{"id": 5, "region": "eu"}]).status == 200
 
     ann.is_refused(
+        'UPDATE t SET amount = "\x1faddress"',
         "TRUNCATE t",
         "INSERT OVERWRITE t FROM copy",
         "INSERT INTO t REPLACE WHERE error(ssn) FROM copy",
@@ -155,6 +159,18 @@ def test_writes_touch_only_visible_rows_and_keep_masked_values(server, kind):
     assert server.sql(EVERYTHING) == hidden
 
 
+@every_format
+def test_rows_without_a_key_can_be_changed_too(server, kind):
+    ann = restricted(server, kind, "ALL ON t", key="")
+    assert "not found" in ann.fails("UPDATE t SET note = _hoodie_record_key")
+    ann.sql("UPDATE t SET amount = 0; DELETE FROM t WHERE id <> 1")
+    assert server.sql("SELECT ssn, amount FROM t ORDER BY id") == [
+        ["MASKED-1", 0],
+        ["MASKED-3", 76543210],
+        ["MASKED-4", 76543211],
+    ]
+
+
 def test_a_broken_constraint_cannot_quote_a_masked_value(server):
     make_table(server, "USING delta")
     server.sql("ALTER TABLE t ADD CONSTRAINT positive CHECK (amount > 0)")
@@ -163,6 +179,38 @@ def test_a_broken_constraint_cannot_quote_a_masked_value(server):
     ann.is_refused("UPDATE t SET amount = -1")
     server.sql("ALTER TABLE t ALTER COLUMN ssn SET MASK ssn::INT::VARCHAR FOR analyst")
     assert "cannot be applied" in ann.fails("SELECT ssn FROM t")
+
+
+def test_whoever_may_only_write_learns_no_stored_value(server):
+    make_table(server, "USING delta")
+    server.sql("ALTER TABLE t ADD CONSTRAINT positive CHECK (amount > 0)")
+    ann = analyst(server, "INSERT, UPDATE ON t")
+    ann.is_refused("INSERT OR REPLACE INTO t (id, amount) VALUES (3, -1)")
+    assert "violates" in ann.fails("INSERT OR REPLACE INTO t VALUES (3, 'r', 's', -1, 'n')")
+    ann.sql("INSERT OR REPLACE INTO t VALUES (3, 'r', 's', 1, 'n')")
+    assert server.sql("FROM t WHERE id = 3") == [[3, "r", "s", 1, "n"]]
+
+
+@every_format
+def test_lists_keep_no_hidden_elements(server, kind):
+    server.sql(f"""CREATE TABLE t (region VARCHAR, tags VARCHAR[], s STRUCT(tags VARCHAR[])) {kind.clauses()};
+        INSERT INTO t VALUES ('eu', ['1', 'MASKED'], {{tags: ['2']}}), ('us', ['3', 'MASKED'], {{tags: ['HIDDEN']}})""")
+    ann = analyst(server, "SELECT ON t")
+    server.sql("ALTER TABLE t ALTER COLUMN tags SET MASK tags[1:1] FOR analyst")
+    assert ann.sql("SELECT tags::INT[] FROM t ORDER BY ALL") == [[[1]], [[3]]]
+    server.sql("CREATE POLICY eu_only ON t FOR analyst USING (region = 'eu')")
+    assert ann.sql("SELECT tags::INT[], s::STRUCT(tags INT[]) FROM t") == [[[1], {"tags": [2]}]]
+
+
+def test_a_warning_after_a_commit_names_no_file(server, lakelet):
+    make_table(server, "USING delta PARTITIONED BY (region)", key="")
+    ann = analyst(server, "SELECT, INSERT ON t")
+    restrict(server)
+    Path(server.value("SELECT path FROM lake_files('t') WHERE path LIKE '%HIDDEN%'")).write_bytes(b"damaged")
+    assert "HIDDEN" in lakelet.attempt("ALTER TABLE t SET TBLPROPERTIES ('lakelet.publish' = 'iceberg')").stderr
+    insert = "INSERT INTO t (id, region) VALUES (5, 'eu')"
+    for sql in [insert, f"BEGIN; {insert}; COMMIT"]:
+        assert ann.attempt(sql).json["effect"]["warnings"]
 
 
 @every_format
@@ -199,7 +247,10 @@ def test_restrictions_follow_renames_and_fail_closed(server, lakelet, kind, by):
     # Hudi's columns have no ids, so there the server cannot know which column became which.
     is_known = by == "server" or kind.format.name != "hudi"
     assert ann.sql("SELECT id, tax FROM u ORDER BY id") == [[id, "***" if is_known else None] for id in (1, 2)]
-    assert [row[0] for row in ann.sql(f"FROM u VERSION AS OF {first} ORDER BY id")] == [1, 2]
+    if kind.format.name == "hudi":
+        ann.is_refused(f"FROM u VERSION AS OF {first}")
+    else:
+        assert ann.sql(f"FROM u VERSION AS OF {first} ORDER BY id") == SEEN
     assert bob.attempt("FROM u").status == (200 if by == "server" else 403)
 
     change(f"ALTER TABLE u RENAME TO t; RESTORE t TO VERSION AS OF {first}")
@@ -215,6 +266,25 @@ def test_restrictions_follow_renames_and_fail_closed(server, lakelet, kind, by):
     restrict(server)
     change("DROP TABLE t PURGE; UNDROP TABLE t")
     ann.is_refused("FROM t")
+
+
+@every_format
+def test_restrictions_stay_through_a_replacement_and_a_swap_of_names(server, kind):
+    ann = restricted(server, kind, "SELECT (id, ssn, amount) ON t", key="")
+    seen = [[1, "***", 10], [2, "***", 20]]
+    server.sql(f"CREATE OR REPLACE TABLE t {kind.clauses()} AS SELECT id, note, region, ssn, amount FROM t")
+    assert ann.sql(EVERYTHING) == seen
+    server.sql("GRANT SELECT ON t TO analyst")
+    old = f"FROM t VERSION AS OF {versions(server)[-1]} ORDER BY id"
+    before = ann.sql(old)
+    server.sql("ALTER TABLE t RENAME COLUMN ssn TO tax")
+    assert [row[0] for row in ann.sql(old)] == [1, 2]
+    server.sql("ALTER TABLE t RENAME COLUMN note TO ssn; ALTER TABLE t RENAME COLUMN tax TO note")
+    assert ann.sql("SELECT ssn, note FROM t ORDER BY id") == [["one", "***"], ["two", "***"]]
+    if kind.format.name == "hudi":
+        ann.is_refused(old)
+    else:
+        assert [row[3] for row in ann.sql(old)] == [row[3] for row in before] == ["***", "***"]
 
 
 @pytest.mark.parametrize("format", ["delta", "iceberg"])
@@ -264,7 +334,10 @@ def test_no_user_reaches_files_settings_secrets_or_extensions(server, lakelet, t
     location = lakelet.location("t")
     statements = [
         *(f"FROM {function}('{file}')" for function in ["read_csv", "read_text", "read_blob", "glob", "sniff_csv"]),
-        *(f"FROM {function}('{file}')" for function in ["read_parquet", "read_json", "parquet_metadata", "query_table"]),
+        *(
+            f"FROM {function}('{file}')"
+            for function in ["read_parquet", "read_json", "parquet_metadata", "query_table"]
+        ),
         *(f"FROM duckdb_{name}()" for name in ["settings", "secrets", "extensions", "temporary_files", "logs"]),
         f"FROM '{file}'",
         f"FROM '{tmp_path}/absent.txt'",
@@ -281,6 +354,9 @@ def test_no_user_reaches_files_settings_secrets_or_extensions(server, lakelet, t
         "FROM of_file",
         "SELECT json_serialize_plan('FROM t')",
         "SELECT stats(amount) FROM t",
+        "SELECT nextval('s')",
+        "FROM lakelet_staged_rows()",
+        "CALL system.not_known_yet()",
         f"FROM lake_scan('{location}')",
         f"FROM delta.`{location}`",
         f"DELETE FROM delta.`{location}`",
@@ -316,8 +392,13 @@ def test_no_user_reaches_files_settings_secrets_or_extensions(server, lakelet, t
     for sql in statements:
         server.fails(sql, 403)
     assert not list(tmp_path.glob("out*"))
+    assert "Permission denied" in server.fails(
+        f"CREATE POLICY p ON t USING (id IN (SELECT id FROM delta.`{location}`))"
+    )
     for number in range(3):
-        ann.fails(f"INSERT INTO t (id) VALUES (1) ON CONFLICT DO UPDATE SET note = (FROM lakelet_prepared_scan({number}))")
+        ann.fails(
+            f"INSERT INTO t (id) VALUES (1) ON CONFLICT DO UPDATE SET note = (FROM lakelet_prepared_scan({number}))"
+        )
     assert ann.sql("SELECT current_user, count(*) FROM range(3), unnest([1, 2])") == [["ann", 6]]
 
 
@@ -357,7 +438,9 @@ def test_change_feeds_are_restricted(server, kind):
 @every_format
 def test_materialised_views_hold_no_more_than_the_user_may_see(server, kind):
     ann = restricted(server, kind, "ALL ON NAMESPACE main")
-    server.sql("CREATE VIEW v AS FROM t; CREATE MATERIALIZED VIEW m AS SELECT region, count(*) AS n FROM v GROUP BY ALL")
+    server.sql(
+        "CREATE VIEW v AS FROM t; CREATE MATERIALIZED VIEW m AS SELECT region, count(*) AS n FROM v GROUP BY ALL"
+    )
     server.sql("CREATE MATERIALIZED VIEW above AS FROM m")
     ann.is_refused(
         "FROM m",
@@ -371,3 +454,49 @@ def test_materialised_views_hold_no_more_than_the_user_may_see(server, kind):
     assert server.new_user("bob", "SELECT ON m").value("SELECT count(*) FROM m") == 2
     server.sql("CREATE POLICY p ON m FOR analyst USING (region = 'eu')")
     assert ann.sql("FROM m") == [["eu", 2]]
+
+
+@every_format
+def test_a_materialised_view_answers_for_the_rows_of_its_former_sources(serve, kind):
+    server = serve("--refresh-interval", "off")
+    ann = restricted(server, kind, "ALL ON NAMESPACE main")
+    server.sql(f"""CREATE TABLE open {kind.clauses()} AS FROM t LIMIT 0; CREATE VIEW v AS FROM t;
+        CREATE MATERIALIZED VIEW m {kind.clauses()} AS FROM v; CREATE MATERIALIZED VIEW direct AS FROM t""")
+    old = versions(server, "m")[-1]
+    server.sql("CREATE OR REPLACE VIEW v AS FROM open")
+    ann.is_refused("FROM m")
+    server.sql("INSERT INTO open (id) VALUES (7); REFRESH MATERIALIZED VIEW m; INSERT INTO open (id) VALUES (8)")
+    assert ann.sql("SELECT id FROM m") == [[7]]
+    ann.is_refused(f"FROM m VERSION AS OF {old}", f"FROM table_changes('m', {old})")
+    ann.is_refused(f"FROM m.files VERSION AS OF {old}", f"RESTORE m TO VERSION AS OF {old}", "DELETE FROM m")
+    server.sql(f"RESTORE m TO VERSION AS OF {old}")
+    ann.is_refused("FROM m")
+
+    server.sql(f"ALTER TABLE t RENAME TO former; CREATE TABLE t {kind.clauses()} AS FROM open")
+    ann.is_refused("FROM direct")
+    server.sql("REFRESH MATERIALIZED VIEW direct")
+    assert ann.sql("SELECT id FROM direct ORDER BY id") == [[7], [8]]
+
+
+def test_sparks_dialect_is_governed_alike(serve, tmp_path):
+    server = serve("--dialect", "spark")
+    make_table(server, "USING delta")
+    ann = analyst(server, "SELECT, UPDATE ON t", "CREATE ON NAMESPACE main")
+    restrict(server)
+    ann.sql("CREATE VIEW v AS SELECT * FROM t; REFRESH TABLE t; ANALYZE TABLE t COMPUTE STATISTICS")
+    assert ann.sql("SELECT * FROM v ORDER BY id") == SEEN
+    assert ann.sql("SELECT current_user, current_timezone()") == [["ann", "UTC"]]
+    assert ann.sql('SELECT count(*) FROM t WHERE id > 2 AND raise_error(note) = "x"') == [[0]]
+    assert "***" in ann.fails("SELECT CAST(ssn AS INT) FROM t")
+    assert ann.sql("SHOW MASKS FOR analyst ON t") == [["main.t", "ssn", "analyst", None]]
+    ann.sql("UPDATE t SET note = concat(ssn, '!')")
+    assert server.sql("SELECT ssn, note FROM t WHERE id = 1") == [["MASKED-1", "***!"]]
+    ann.is_refused(
+        f"SELECT * FROM parquet.`{tmp_path}`",
+        f"SELECT * FROM json.`{tmp_path}`",
+        f"REFRESH TABLE csv.`{tmp_path}`",
+        "SELECT duckdb.current_setting('temp_directory')",
+        "SET spark.sql.session.timeZone = Asia/Tokyo",
+        "CACHE TABLE c AS SELECT * FROM t",
+        "CREATE TEMPORARY VIEW c AS SELECT * FROM t",
+    )

@@ -1,5 +1,6 @@
 #include "engine/access/functions.h"
 
+#include <duckdb/catalog/catalog_entry/aggregate_function_catalog_entry.hpp>
 #include <duckdb/catalog/catalog_entry/scalar_function_catalog_entry.hpp>
 #include <duckdb/catalog/catalog_entry/scalar_macro_catalog_entry.hpp>
 #include <duckdb/catalog/catalog_entry/table_function_catalog_entry.hpp>
@@ -34,8 +35,18 @@ constexpr std::string_view kSafeTableFunctions[] = {
     // They serve only what the statement itself has prepared.
     "lakelet_arrow", "lakelet_prepared_scan", "lakelet_write"};
 
-// The other scalar functions of this version of DuckDB compute only from their arguments.
-constexpr std::string_view kUnsafeScalarFunctions[] = {"json_serialize_plan", "sleep_ms", "stats", "write_log"};
+// Besides the pure ones. Spark's are registered later, and are pure too.
+constexpr std::string_view kSafeScalarFunctions[] = {
+    // They read the clock, random numbers or the session's own state.
+    "current_connection_id", "current_database", "current_date", "current_query", "current_query_id", "current_schema",
+    "current_schemas", "current_transaction_id", "error", "gen_random_uuid", "get_current_time",
+    "get_current_timestamp", "in_search_path", "now", "random", "setseed", "today", "transaction_timestamp",
+    "txid_current", "uuid", "uuidv4", "uuidv7",
+    // Lakelet's own queries call them.
+    "lakelet_assign", "lakelet_average", "lakelet_average_of_small", "lakelet_computed", "lakelet_next_identity"};
+
+// DuckDB calls them consistent, though one binds a query and the other reads settings.
+constexpr std::string_view kImpureFunctions[] = {"current_setting", "json_serialize_plan"};
 
 [[noreturn]] void refuse(ClientContext& context, const std::string& what) {
   try {
@@ -58,9 +69,21 @@ void disable(duckdb::TableFunction& function) {
 
 void disable(duckdb::ScalarFunction& function) {
   function.bind_extended = nullptr;
+  function.SetBindExpressionCallback(nullptr);
   function.bind = [](ClientContext& context, duckdb::ScalarFunction& bound, auto&) -> BindData {
     refuse(context, "the function " + bound.name);
   };
+}
+
+void disable(duckdb::AggregateFunction& function) {
+  function.bind = [](ClientContext& context, duckdb::AggregateFunction& bound, auto&) -> BindData {
+    refuse(context, "the function " + bound.name);
+  };
+}
+
+duckdb::SchemaCatalogEntry& system_schema(duckdb::DatabaseInstance& database) {
+  return duckdb::Catalog::GetSystemCatalog(database).GetSchema(
+      duckdb::CatalogTransaction::GetSystemTransaction(database), DEFAULT_SCHEMA);
 }
 
 // Spark's current_timezone() needs that one.
@@ -99,7 +122,10 @@ BindData bind_report(ClientContext& context, duckdb::TableFunctionBindInput& inp
     Guard* guard = Guard::of(context);
     if (guard == nullptr) fail(ErrorKind::kInvalid, "{} is only for the statements of the server's users", function);
     std::optional<Report> report = guard->reports()(function, guard->rights());
-    if (!report) guard->require_admin(function);
+    if (!report) {
+      guard->require_admin(function);
+      fail(ErrorKind::kInvalid, "{} can be read only by a statement itself", function);
+    }
     for (const auto& [name, type] : report.value().columns) {
       names.push_back(name);
       types.emplace_back(type == Report::Type::kText   ? LogicalType::VARCHAR
@@ -175,7 +201,21 @@ void learn_columns_of_views(ClientContext& context) {
 
 }  // namespace
 
-void confine_functions(duckdb::ExtensionLoader& loader) {
+std::set<std::string> pure_functions(duckdb::DatabaseInstance& database) {
+  const auto is_consistent = [](const duckdb::ScalarFunction& function) {
+    return function.GetStability() == duckdb::FunctionStability::CONSISTENT;
+  };
+  std::set<std::string> names;
+  system_schema(database).Scan(CatalogType::SCALAR_FUNCTION_ENTRY, [&](duckdb::CatalogEntry& entry) {
+    if (entry.type == CatalogType::AGGREGATE_FUNCTION_ENTRY ||
+        (entry.type == CatalogType::SCALAR_FUNCTION_ENTRY && std::ranges::count(kImpureFunctions, entry.name) == 0 &&
+         std::ranges::all_of(entry.Cast<duckdb::ScalarFunctionCatalogEntry>().functions.functions, is_consistent)))
+      names.insert(entry.name);
+  });
+  return names;
+}
+
+void confine_functions(duckdb::ExtensionLoader& loader, const std::set<std::string>& pure) {
   duckdb::DatabaseInstance& database = loader.GetDatabaseInstance();
   // DuckDB makes its own macros and views at their first use, for which it needs a connection.
   const duckdb::Connection connection(database);
@@ -183,20 +223,20 @@ void confine_functions(duckdb::ExtensionLoader& loader) {
     learn_columns_of_views(*connection.context);
     make_macros_name_the_user(*connection.context);
   });
-  const auto transaction = duckdb::CatalogTransaction::GetSystemTransaction(database);
-  duckdb::SchemaCatalogEntry& schema = duckdb::Catalog::GetSystemCatalog(database).GetSchema(transaction, DEFAULT_SCHEMA);
+  duckdb::SchemaCatalogEntry& schema = system_schema(database);
   schema.Scan(CatalogType::TABLE_FUNCTION_ENTRY, [](duckdb::CatalogEntry& entry) {
     if (entry.type != CatalogType::TABLE_FUNCTION_ENTRY || std::ranges::count(kSafeTableFunctions, entry.name) > 0)
       return;
     for (auto& function : entry.Cast<duckdb::TableFunctionCatalogEntry>().functions.functions) disable(function);
   });
-  schema.Scan(CatalogType::SCALAR_FUNCTION_ENTRY, [](duckdb::CatalogEntry& entry) {
-    if (entry.type != CatalogType::SCALAR_FUNCTION_ENTRY) return;
-    const bool is_unsafe = std::ranges::count(kUnsafeScalarFunctions, entry.name) > 0;
-    for (auto& function : entry.Cast<duckdb::ScalarFunctionCatalogEntry>().functions.functions) {
-      if (is_unsafe) disable(function);
-      if (entry.name == "current_setting") keep_to_time_zone(function);
+  schema.Scan(CatalogType::SCALAR_FUNCTION_ENTRY, [&](duckdb::CatalogEntry& entry) {
+    if (pure.contains(entry.name) || std::ranges::count(kSafeScalarFunctions, entry.name) > 0) return;
+    if (entry.type == CatalogType::AGGREGATE_FUNCTION_ENTRY) {
+      for (auto& function : entry.Cast<duckdb::AggregateFunctionCatalogEntry>().functions.functions) disable(function);
     }
+    if (entry.type != CatalogType::SCALAR_FUNCTION_ENTRY) return;
+    for (auto& function : entry.Cast<duckdb::ScalarFunctionCatalogEntry>().functions.functions)
+      entry.name == "current_setting" ? keep_to_time_zone(function) : disable(function);
   });
   duckdb::DBConfig::GetConfig(database).replacement_scans.emplace_back(refuse_files);
 

@@ -14,7 +14,7 @@ namespace {
 using duckdb::CatalogType;
 using duckdb::StatementType;
 
-// These work on the one table that they name, for whoever may alter it. Any other is for admins.
+// These work on the one table that they name, for whoever may alter it.
 constexpr std::string_view kTableProcedures[] = {"archive_commits",
                                                  "cherrypick_snapshot",
                                                  "create_savepoint",
@@ -38,12 +38,15 @@ constexpr std::string_view kTableProcedures[] = {"archive_commits",
                                                  "show_commits",
                                                  "show_compaction",
                                                  "show_savepoints"};
-constexpr std::string_view kFileProcedures[] = {"add_files", "discover", "register_table"};
+constexpr std::string_view kAdminProcedures[] = {"maintain", "publish", "refresh_view", "refresh_views", "unpublish"};
 
 void admit_call(Guard& guard, const dialect::Call& call) {
   const std::string what = "CALL " + call.procedure;
-  if (std::ranges::count(kFileProcedures, call.procedure) > 0) guard.refuse_remotely(what);
-  if (std::ranges::count(kTableProcedures, call.procedure) == 0) guard.require_admin(what);
+  if (std::ranges::count(kAdminProcedures, call.procedure) > 0) {
+    guard.require_admin(what);
+  } else if (std::ranges::count(kTableProcedures, call.procedure) == 0) {
+    guard.refuse_remotely(what);
+  }
   guard.require_of_all(call.procedure.starts_with("show_") ? Privilege::kSelect : Privilege::kAlter);
 }
 
@@ -53,6 +56,13 @@ bool sets_namespace(const duckdb::SQLStatement& statement) {
   const auto& set = statement.Cast<duckdb::SetStatement>();
   return (set.scope == duckdb::SetScope::AUTOMATIC || set.scope == duckdb::SetScope::SESSION) &&
          (equals_ignoring_case(set.name, "schema") || equals_ignoring_case(set.name, "search_path"));
+}
+
+// Spark's REFRESH TABLE and ANALYZE TABLE become a query whose result goes to this variable.
+bool only_looks_at_table(const duckdb::SQLStatement& statement) {
+  if (statement.type != StatementType::SET_STATEMENT) return false;
+  const auto& set = statement.Cast<duckdb::SetStatement>();
+  return set.scope == duckdb::SetScope::VARIABLE && set.name == "\x1f";
 }
 
 // DuckDB's parser puts one before a PIVOT that does not list its values.
@@ -86,7 +96,8 @@ void admit(Guard& guard, const dialect::Statement& statement) {
   } else if (std::holds_alternative<dialect::Undrop>(form)) {
     guard.require_admin("UNDROP TABLE");
   } else if (!std::holds_alternative<dialect::Passthrough>(form) && !std::holds_alternative<dialect::ShowNames>(form) &&
-             !std::holds_alternative<dialect::CreateTable>(form) && !std::holds_alternative<dialect::CreateView>(form)) {
+             !std::holds_alternative<dialect::CreateTable>(form) &&
+             !std::holds_alternative<dialect::CreateView>(form)) {
     guard.refuse_remotely("this statement");
   }
 }
@@ -125,8 +136,10 @@ void admit_parsed(Guard& guard, const duckdb::SQLStatement& statement) {
 void admit_to_duckdb(Guard& guard, const duckdb::SQLStatement& statement) {
   if (statement.type == StatementType::EXPLAIN_STATEMENT)
     return admit_to_duckdb(guard, *statement.Cast<duckdb::ExplainStatement>().stmt);
-  if (statement.type == StatementType::SELECT_STATEMENT || sets_namespace(statement)) return;
-  if (statement.type == StatementType::CREATE_STATEMENT && is_pivot_type(*statement.Cast<duckdb::CreateStatement>().info))
+  if (statement.type == StatementType::SELECT_STATEMENT || sets_namespace(statement) || only_looks_at_table(statement))
+    return;
+  if (statement.type == StatementType::CREATE_STATEMENT &&
+      is_pivot_type(*statement.Cast<duckdb::CreateStatement>().info))
     return;
   refuse_statement(guard, statement);
 }
@@ -196,9 +209,11 @@ void admit_alter(Guard& guard, Workspace& workspace, const TableName& name, cons
   for (const dialect::Alteration& alteration : alter.alterations) {
     const auto* rename = std::get_if<dialect::RenameColumn>(&alteration);
     if (rename == nullptr || rename->path.size() != 1) continue;
-    note_after_commit(
-        guard, workspace,
-        {.kind = NameChange::Kind::kColumnRenamed, .name = name, .column = rename->path[0], .new_column = rename->name});
+    note_after_commit(guard, workspace,
+                      {.kind = NameChange::Kind::kColumnRenamed,
+                       .name = name,
+                       .column = rename->path[0],
+                       .new_column = rename->name});
   }
 }
 

@@ -54,7 +54,7 @@ struct Trace {
   std::string refusal{};  // the message of the last
   std::set<std::string> objects{};
   std::vector<TableIdentity> restricted{};  // of which the user sees only a part
-  std::vector<NameChange> changes{};  // they count only if it succeeded
+  std::vector<NameChange> changes{};        // they count only if it succeeded
 };
 
 // Puts a session under a user's rights for good. It must not outlive the connection.

@@ -6,6 +6,7 @@
 #include <shared_mutex>
 #include <unordered_map>
 
+#include "engine/views/definition.h"
 #include "model/error.h"
 #include "model/text.h"
 #include "storage/location.h"
@@ -35,6 +36,16 @@ Properties admin_properties(const SnapshotPtr& snapshot) {
                                 [&](std::string_view prefix) { return entry.first.starts_with(prefix); });
   });
   return properties;
+}
+
+// Its other versions may hold the rows of a former source, which a change could bring back or quote.
+void refuse_change_of_view(Guard& guard, const Transaction& table) {
+  if (guard.rights().has_restrictions() && table.base() && views::Definition::is_in(*table.base()->metadata())) {
+    guard.refuse(
+        format_text("Permission denied: user {} sees only part of some table, and so cannot change "
+                    "materialised view {}. Ask an admin",
+                    guard.rights().user, table.label()));
+  }
 }
 
 }  // namespace
@@ -140,13 +151,16 @@ void Guard::check_opened(const TableName& name, const Transaction& table) {
   if (const auto known = opened_.find(location); known == opened_.end() || known->second.name != name) {
     // By the very snapshot that is read, since the table may have been made again meanwhile.
     const Snapshot* snapshot = rights_->needs_identity(name) ? table.base().get() : nullptr;
-    opened_[location] = identify_with_sources(workspace_.database(), name, *table.log(), snapshot);
+    Database& database = workspace_.database();
+    opened_[location] = rights_->has_restrictions() ? identify_with_sources(database, name, *table.log(), snapshot)
+                                                    : identify(store_of(database), name, *table.log(), snapshot);
     if (rights_->is_restricted(opened_[location])) trace_.restricted.push_back(opened_[location]);
   }
   const TableIdentity& identity = opened_[location];
   if (is_own(identity)) writable_.insert(location);
   if (!is_own(identity) && !rights_->can_see(identity)) refuse(rights_->denial(Privilege::kSelect, name));
   if (needed_of_all_) require_needed(identity);
+  if (needed_of_all_ == Privilege::kAlter) refuse_change_of_view(*this, table);
 }
 
 void Guard::check_opened_location(const std::string& location) {
@@ -158,6 +172,7 @@ void Guard::check_opened_location(const std::string& location) {
 
 void Guard::check_writing(const Transaction& table) {
   const std::string& location = table.log()->location();
+  refuse_change_of_view(*this, table);
   // What a write does to rows is checked as it is planned.
   if (targets_.contains(location) ||
       (opened_.contains(location) && rights_->allows_some_column(Privilege::kInsert, opened_[location])))

@@ -4,6 +4,7 @@
 #include <duckdb/common/serializer/serializer.hpp>
 #include <duckdb/planner/expression_iterator.hpp>
 
+#include "engine/access/view_sources.h"
 #include "engine/errors.h"
 #include "engine/scan/predicates.h"
 #include "engine/scan/scan_function.h"
@@ -73,12 +74,6 @@ Predicate predicate_of(ClientContext& context, const duckdb::Expression& policy,
 
 duckdb::unique_ptr<RestrictedPlan> restrict(ClientContext& context, Guard& guard, const ScanPlan& plan,
                                             const std::shared_ptr<const Sight>& sight) {
-  if (guard.rights().is_restricted_by_source(sight->table)) {
-    guard.refuse(format_text(
-        "Permission denied: materialised view {} may hold rows or values that user {} cannot see in its sources. An "
-        "admin can give the view a policy of its own",
-        sight->table.name.to_string(), guard.rights().user));
-  }
   const Schema& schema = plan.table()->schema;
   auto rules = std::make_shared<BoundRules>();
   auto restricted = duckdb::make_uniq<RestrictedPlan>(plan, sight, rules);
@@ -86,10 +81,10 @@ duckdb::unique_ptr<RestrictedPlan> restrict(ClientContext& context, Guard& guard
     for (const Rule& rule : sight->rules) {
       if (rule.masked) continue;
       Bound policy = bind_rule(context, rule, sight->table, schema, nullptr);
-      rules->policy = !rules->policy ? std::move(policy)
-                                     : duckdb::make_uniq<duckdb::BoundConjunctionExpression>(
-                                           duckdb::ExpressionType::CONJUNCTION_OR, std::move(rules->policy),
-                                           std::move(policy));
+      rules->policy = !rules->policy
+                          ? std::move(policy)
+                          : duckdb::make_uniq<duckdb::BoundConjunctionExpression>(
+                                duckdb::ExpressionType::CONJUNCTION_OR, std::move(rules->policy), std::move(policy));
     }
     rules->masks.resize(schema.fields.size());
     for (const size_t i : sight->positions) {
@@ -194,6 +189,19 @@ struct ThreadState final : duckdb::LocalTableFunctionState {
   duckdb::unique_ptr<duckdb::LocalTableFunctionState> whole_state;
 };
 
+// DuckDB may run a function over a whole dictionary, or cast all the elements behind a list, and hidden values would
+// still be among those.
+void drop_unused_values(duckdb::DataChunk& rows) {
+  for (duckdb::Vector& column : rows.data) {
+    if (column.GetType().IsNested()) {
+      duckdb::Vector used(column.GetType());
+      duckdb::VectorOperations::Copy(column, used, rows.size(), 0, 0);
+      column.Reference(used);
+    }
+    column.Flatten(rows.size());
+  }
+}
+
 // False if the policy leaves no row.
 bool apply_rules(const ScanState& scan, ThreadState& thread, duckdb::DataChunk& output) {
   try {
@@ -204,8 +212,7 @@ bool apply_rules(const ScanState& scan, ThreadState& thread, duckdb::DataChunk& 
       if (count < thread.rows.size()) thread.rows.Slice(kept, count);
     }
     thread.outputs.Execute(thread.rows, output);
-    // DuckDB may run a function over a whole dictionary, where the values of hidden rows would still be.
-    if (scan.policy) output.Flatten();
+    if (!scan.restricted.sight->rules.empty()) drop_unused_values(output);
     return true;
   } catch (const std::exception& cause) {
     fail_in_rule(*scan.restricted.sight, cause);
@@ -227,7 +234,8 @@ duckdb::unique_ptr<FunctionData> bind_prepared(ClientContext& context, duckdb::T
                                                duckdb::vector<LogicalType>& types, duckdb::vector<std::string>& names) {
   return called_by_duckdb([&]() -> duckdb::unique_ptr<FunctionData> {
     Guard* guard = Guard::of(context);
-    if (guard == nullptr || input.inputs[0].IsNull()) fail(ErrorKind::kInvalid, "{} is for Lakelet's own use", kFunction);
+    if (guard == nullptr || input.inputs[0].IsNull())
+      fail(ErrorKind::kInvalid, "{} is for Lakelet's own use", kFunction);
     const ScanPlan& plan = Workspace::of(context).kept_plan(input.inputs[0].GetValue<idx_t>() ^ guard->secret());
     const std::shared_ptr<const Sight> sight = sight_of(*guard, plan.source(), plan.is_feed);
     for (const Field& field : sight->shown.fields) {
@@ -240,11 +248,13 @@ duckdb::unique_ptr<FunctionData> bind_prepared(ClientContext& context, duckdb::T
 
 duckdb::TableFunction restricted_scan() {
   duckdb::TableFunction function(kFunction, {LogicalType::UBIGINT}, scan, bind_prepared);
-  function.init_global = [](ClientContext& context, auto& input) -> duckdb::unique_ptr<duckdb::GlobalTableFunctionState> {
+  function.init_global = [](ClientContext& context,
+                            auto& input) -> duckdb::unique_ptr<duckdb::GlobalTableFunctionState> {
     return duckdb::make_uniq<ScanState>(context, input);
   };
-  function.init_local = [](duckdb::ExecutionContext& context, auto&, duckdb::GlobalTableFunctionState* state)
-      -> duckdb::unique_ptr<duckdb::LocalTableFunctionState> {
+  function.init_local =
+      [](duckdb::ExecutionContext& context, auto&,
+         duckdb::GlobalTableFunctionState* state) -> duckdb::unique_ptr<duckdb::LocalTableFunctionState> {
     return duckdb::make_uniq<ThreadState>(context, state->Cast<ScanState>());
   };
   function.projection_pushdown = true;
@@ -286,8 +296,10 @@ duckdb::TableFunction restricted_scan() {
 }  // namespace
 
 duckdb::TableFunction bind_scan(ClientContext& context, Guard& guard, const ScanPlan& plan,
-                                const std::shared_ptr<const Sight>& sight, duckdb::unique_ptr<FunctionData>& bind_data) {
+                                const std::shared_ptr<const Sight>& sight,
+                                duckdb::unique_ptr<FunctionData>& bind_data) {
   guard.require_some_column(guard.identity_of(*plan.source().log));
+  require_open_sources(guard, plan);
   if (!sight) {
     bind_data = plan.Copy();
     return scan_function();
@@ -301,7 +313,8 @@ ast::Table scan_for_user(Workspace& workspace, TableSource source, const std::st
   return restricted ? std::move(restricted) : scan_of(workspace, std::move(source), alias);
 }
 
-ast::Query without_hidden_columns(Workspace& workspace, const TableLog& log, const TableMetadata& table, ast::Query feed) {
+ast::Query without_hidden_columns(Workspace& workspace, const TableLog& log, const TableMetadata& table,
+                                  ast::Query feed) {
   Guard* guard = Guard::of(workspace);
   if (guard == nullptr) return feed;
   const TableIdentity& identity = guard->identity_of(log);
@@ -316,7 +329,9 @@ ast::Query without_hidden_columns(Workspace& workspace, const TableLog& log, con
 
 ast::Table restricted_scan_of(const ScanPlan& plan, const std::string& alias) {
   Guard* guard = Guard::of(plan.workspace());
-  if (guard == nullptr || !guard->is_restricted(guard->identity_of(*plan.source().log))) return nullptr;
+  if (guard == nullptr) return nullptr;
+  require_open_sources(*guard, plan);
+  if (!guard->is_restricted(guard->identity_of(*plan.source().log))) return nullptr;
   const size_t number = plan.workspace().keep_plan(plan);
   return ast::table_function(ast::call(kFunction, ast::constant(duckdb::Value::UBIGINT(number ^ guard->secret()))),
                              alias);

@@ -23,7 +23,8 @@ ast::Table scan_for_user(Workspace& workspace, TableSource source, const std::st
 ast::Table restricted_scan_of(const ScanPlan& plan, const std::string& alias);
 
 // Leaves the columns that the user may not select out of a change feed of `table`.
-ast::Query without_hidden_columns(Workspace& workspace, const TableLog& log, const TableMetadata& table, ast::Query feed);
+ast::Query without_hidden_columns(Workspace& workspace, const TableLog& log, const TableMetadata& table,
+                                  ast::Query feed);
 
 void register_restricted_scan(duckdb::ExtensionLoader& loader);
 

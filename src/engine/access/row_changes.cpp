@@ -25,11 +25,25 @@ void require_columns(Guard& guard, Privilege privilege, const TableIdentity& tab
   }
 }
 
+bool is_checked(const TableMetadata& table) {
+  return !table.checks.empty() || !table.rules.invariants.empty() ||
+         std::ranges::any_of(table.schema.fields, [](const Field& field) { return field.generated_as.has_value(); });
+}
+
 // The error of a broken constraint quotes the row, and that of a repeated key quotes the key.
 bool could_show(const TableMetadata& table, const Field& hidden, bool updates) {
-  const bool is_checked = !table.checks.empty() || !table.rules.invariants.empty() ||
-                          std::ranges::any_of(table.schema.fields, [](const Field& f) { return !!f.generated_as; });
-  return updates && (is_checked || std::ranges::count(table.primary_key, hidden.id) > 0);
+  return updates && (is_checked(table) || std::ranges::count(table.primary_key, hidden.id) > 0);
+}
+
+// An upsert does so in the columns that it does not name.
+bool keeps_stored_values(const TableMetadata& table, const Branch& branch) {
+  for (size_t i = 0; branch.action == RowAction::kUpdate && i < table.schema.fields.size(); ++i) {
+    const Field& field = table.schema.fields[i];
+    if (!branch.values[i] && !field.generated_as && !field.identity &&
+        std::ranges::count(table.primary_key, field.id) == 0)
+      return true;
+  }
+  return false;
 }
 
 }  // namespace
@@ -45,7 +59,8 @@ void admit_write(Guard& guard, const TableName& name, const duckdb::SQLStatement
   guard.admit_target(table);
 }
 
-void admit_change(Guard& guard, Workspace& workspace, const TableName& name, const Schema& schema, ChangeQuery& change) {
+void admit_change(Guard& guard, Workspace& workspace, const TableName& name, const Schema& schema,
+                  ChangeQuery& change) {
   const TableIdentity table = guard.identity_of(name);
   bool updates = false;
   for (const Branch& branch : change.branches) {
@@ -56,19 +71,24 @@ void admit_change(Guard& guard, Workspace& workspace, const TableName& name, con
   }
   if (change.target.empty()) return;
   const TableSource stored = workspace.source_of(workspace.open(name));
+  const std::shared_ptr<const TableMetadata> metadata = stored.snapshot->metadata();
+  const auto could_be_quoted = [&](const Branch& branch) { return keeps_stored_values(*metadata, branch); };
+  if (is_checked(*metadata) && std::ranges::any_of(change.branches, could_be_quoted)) guard.require_some_column(table);
   const std::shared_ptr<const Sight> sight = sight_of(guard, stored);
   if (!sight) return;
   // A key that the user cannot see may be there already.
   change.has_unique_keys = false;
-  const std::shared_ptr<const TableMetadata> metadata = stored.snapshot->metadata();
+  if (metadata->layout.groups && !metadata->layout.meta_columns.empty()) {
+    const Field& record_key = meta_column(*metadata, MetaColumn::kRecordKey);
+    change.stored_names[record_key.id] = unmasked_name(guard.secret(), record_key);
+  }
   for (size_t i = 0; i < metadata->schema.fields.size(); ++i) {
     const Field& field = metadata->schema.fields[i];
     if (sight->shows_value(i)) continue;
     const bool decides_upsert =
-        change.source_row && (std::ranges::count(metadata->primary_key, field.id) > 0 ||
-                              metadata->ordering_field == field.id ||
-                              (metadata->layout.groups &&
-                               std::ranges::count(metadata->layout.groups->rules().ordering, field.id) > 0));
+        change.source_row &&
+        (std::ranges::count(metadata->primary_key, field.id) > 0 || metadata->ordering_field == field.id ||
+         (metadata->layout.groups && std::ranges::count(metadata->layout.groups->rules().ordering, field.id) > 0));
     // Assigning one of its fields would store the mask in the others.
     const bool assigns_part = field.type.is_nested() && std::ranges::any_of(change.branches, [&](const Branch& branch) {
                                 return branch.action == RowAction::kUpdate && branch.values[i];

@@ -59,18 +59,38 @@ void apply_mask(const Rule& mask, const std::vector<Field>& fields, Sight& sight
   }
 }
 
+// Rules know today's names. Without ids, those fit an older version only if columns have since just been dropped, or
+// just been added and given new names.
+bool keeps_names(const std::vector<Field>& past, const std::vector<Field>& now) {
+  const auto is_same = [](const Field& left, const Field& right) {
+    return equals_ignoring_case(left.stored_name, right.stored_name);
+  };
+  const auto lacks = [&](const std::vector<Field>& fields, const Field& field) {
+    return std::ranges::none_of(fields, [&](const Field& other) { return is_same(other, field); });
+  };
+  size_t matched = 0;
+  for (const Field& field : past) {
+    if (matched == now.size()) break;
+    const bool is_renamed = past.size() <= now.size() && lacks(now, field) && lacks(past, now[matched]);
+    if (is_renamed || is_same(field, now[matched])) ++matched;
+  }
+  return matched == std::min(past.size(), now.size());
+}
+
 // Positions would count the hidden rows, and a format's own columns repeat keys and partitions.
 duckdb::virtual_column_map_t virtual_columns_of(const Guard& guard, const Sight& sight, const TableMetadata& table) {
   const bool is_target = guard.is_target(sight.table);
+  const Field* record_key =
+      table.layout.groups && !table.layout.meta_columns.empty() ? &meta_column(table, MetaColumn::kRecordKey) : nullptr;
   duckdb::virtual_column_map_t columns;
   for (const auto& [id, column] : scan_virtual_columns(table)) {
     const bool is_stored_form = id >= kFirstStoredFormColumn && id < kFirstStoredFormColumn + sight.columns.size();
-    const bool is_for_writes = id == kAddressColumn.id || id == kRowIdColumn.id ||
-                               (table.layout.groups && !sight.hides_values() && !table.layout.meta_columns.empty() &&
-                                column.name == meta_column(table, MetaColumn::kRecordKey).name);
+    const bool is_for_writes = id == kAddressColumn.id || id == kRowIdColumn.id;
     if (id == duckdb::COLUMN_IDENTIFIER_EMPTY || (is_target && is_for_writes) ||
         (is_stored_form && sight.shows_value(id - kFirstStoredFormColumn)))
       columns.emplace(id, column);
+    if (is_target && record_key != nullptr && column.name == record_key->name)
+      columns.emplace(id, duckdb::TableColumn(unmasked_name(guard.secret(), *record_key), column.type));
   }
   for (size_t i = 0; is_target && i < sight.columns.size(); ++i) {
     const Field& field = table.schema.fields[i];
@@ -81,10 +101,13 @@ duckdb::virtual_column_map_t virtual_columns_of(const Guard& guard, const Sight&
   return columns;
 }
 
-// On a connection of its own, since the user need not be able to read the tables.
+// On a connection of its own and with an admin's rights, since the user need not be able to read the tables.
 ast::Expressions values_of(Workspace& workspace, duckdb::unique_ptr<duckdb::SelectStatement> query) {
   QueryRunner runner(borrow(workspace.database()));
   runner.workspace().set_user(workspace.user());
+  Guard::attach(runner.workspace(), [](const auto&, const auto&) {
+    return std::nullopt;
+  }).begin(std::make_shared<Rights>(Rights{.user = workspace.user(), .is_admin = true}), false);
   const auto result = runner.run(std::move(query), true);
   ast::Expressions values;
   while (const auto rows = result->Fetch()) {
@@ -129,7 +152,8 @@ Bound bind_text(duckdb::ClientContext& context, const Rule& rule, const Schema& 
   if (!query.named_param_map.empty())
     fail(ErrorKind::kInvalid, "A policy or mask cannot have parameters. Write their values out");
   spark::give_meaning(context, query, sql);
-  ast::Expression& expression = query.Cast<duckdb::SelectStatement>().node->Cast<duckdb::SelectNode>().select_list.at(0);
+  ast::Expression& expression =
+      query.Cast<duckdb::SelectStatement>().node->Cast<duckdb::SelectNode>().select_list.at(0);
   run_subqueries(Workspace::of(context), expression);
 
   duckdb::vector<LogicalType> types;
@@ -142,10 +166,6 @@ Bound bind_text(duckdb::ClientContext& context, const Rule& rule, const Schema& 
 
 }  // namespace
 
-bool Sight::hides_values() const {
-  return std::ranges::any_of(columns, [](const Column& column) { return !column.is_granted || column.is_masked; });
-}
-
 std::string unmasked_name(uint64_t secret, const Field& field) {
   return format_text("\x1f{:x} {}", secret, static_cast<int32_t>(field.id));
 }
@@ -155,6 +175,13 @@ std::shared_ptr<const Sight> sight_of(Guard& guard, const TableSource& source, b
   if (!guard.is_restricted(table)) return nullptr;
   const std::shared_ptr<const TableMetadata> metadata = source.snapshot->metadata();
   const std::vector<Field>& fields = metadata->schema.fields;
+  const SnapshotPtr latest = metadata->layout.groups ? source.log->latest() : nullptr;
+  if (latest && !keeps_names(fields, latest->metadata()->schema.fields)) {
+    guard.refuse(
+        format_text("Permission denied: user {} sees only part of {}, whose columns' names have changed places "
+                    "since this version. Read a later one",
+                    guard.rights().user, label_of(table.name)));
+  }
   auto sight = std::make_shared<Sight>();
   sight->table = table;
   for (const Rule* rule : guard.rights().rules_of(table)) sight->rules.push_back(*rule);

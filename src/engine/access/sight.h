@@ -25,7 +25,6 @@ struct Sight {
   duckdb::virtual_column_map_t virtual_columns{};
 
   bool shows_value(size_t position) const { return columns[position].is_granted && !columns[position].is_masked; }
-  bool hides_values() const;
 };
 
 // nullptr if nothing is kept from the user. No expression of theirs reaches the scans of a change feed, so those have

@@ -11,6 +11,7 @@
 #include <duckdb/storage/table_storage_info.hpp>
 
 #include "engine/access/restricted_scan.h"
+#include "engine/access/view_sources.h"
 #include "engine/commands/listings.h"
 #include "engine/dialect/dialects.h"
 #include "engine/dialect/statement.h"
@@ -250,8 +251,10 @@ class SchemaEntry final : public duckdb::SchemaCatalogEntry {
   }
 
   duckdb::unique_ptr<duckdb::CatalogEntry> make_listing(const std::string& suffix, TableSource source) {
-    if (access::Guard* guard = access::Guard::of(workspace_))
+    if (access::Guard* guard = access::Guard::of(workspace_)) {
       guard->require_whole(Privilege::kSelect, guard->identity_of(*source.log));
+      access::require_open_sources(*guard, ScanPlan(workspace_, source));
+    }
     // What a transaction has not committed is in no manifest yet.
     if (source.reader && source.reader->base()) source.snapshot = source.reader->base();
     duckdb::CreateViewInfo info(*this, suffix);

@@ -267,7 +267,8 @@ class TableCreation {
 Outcome create_table(QueryRunner& runner, const TableName& name, const dialect::CreateTable& create,
                      const std::optional<Explain>& explain) {
   if (access::Guard* guard = access::Guard::of(runner.workspace()))
-    access::admit_create_table(*guard, runner.workspace(), name, create, explain.has_value());
+    access::admit_create_table(*guard, runner.workspace(), name, create,
+                               explain && explain->type != duckdb::ExplainType::EXPLAIN_ANALYZE);
   if (create.view_query) return create_materialized_view(runner, name, create);
   return TableCreation(runner, name, create).run(explain);
 }

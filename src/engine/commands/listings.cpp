@@ -203,8 +203,7 @@ Value properties_as_map(const Properties& properties) { return map_of(properties
 Value partition_as_map(const Partition& partition, const TableMetadata& table) { return map_of(partition, table); }
 
 void register_listing_functions(duckdb::ExtensionLoader& loader) {
-  for (const auto& [name, bind] :
-       {std::pair{"lake_history", bind_history}, std::pair{"lake_files", bind_files}}) {
+  for (const auto& [name, bind] : {std::pair{"lake_history", bind_history}, std::pair{"lake_files", bind_files}}) {
     duckdb::TableFunction function(name, {LogicalType::VARCHAR}, nullptr);
     function.bind_replace = bind;
     loader.RegisterFunction(function);
@@ -217,7 +216,8 @@ Outcome show_table(QueryRunner& runner, const TableName& name, const dialect::Sh
   const std::shared_ptr<Transaction> table = runner.workspace().open(name);
   if (show.subject == Subject::kPartitions) return show_partitions(runner, table, show);
   if (show.subject == Subject::kDetail) return describe_detail(runner, *table);
-  if (show.subject == dialect::Show::Subject::kHistory) return history_of(runner.workspace(), *table, show.limit).show(runner);
+  if (show.subject == dialect::Show::Subject::kHistory)
+    return history_of(runner.workspace(), *table, show.limit).show(runner);
   if (show.subject == dialect::Show::Subject::kIndexes) return show_indexes(runner, *table);
   ast::Expression where = show.key ? ast::compare(duckdb::ExpressionType::COMPARE_EQUAL, ast::column("key"),
                                                   ast::constant(Value(*show.key)))

@@ -78,6 +78,12 @@ class StreamBuilder {
     return ast::cast(ast::column(change_.target, name), stored_form(field.type));
   }
 
+  ast::Expression stored_record_key() const {
+    const Field& field = meta_column(table_, MetaColumn::kRecordKey);
+    const auto hidden = change_.stored_names.find(field.id);
+    return ast::column(change_.target, hidden == change_.stored_names.end() ? field.name : hidden->second);
+  }
+
   ast::Expression value_in(Branch& branch, size_t column) const {
     const Field& field = fields_[column];
     const bool is_written = branch.action == RowAction::kInsert || branch.action == RowAction::kUpdate;
@@ -126,9 +132,7 @@ class StreamBuilder {
         columns.push_back(ast::named(stored_value(column), own_name("key", column)));
     }
     if (groups_ == nullptr) return columns;
-    columns.push_back(ast::named(groups_->knows_stored_keys
-                                     ? null_of(LogicalType::VARCHAR)
-                                     : ast::column(change_.target, meta_column(table_, MetaColumn::kRecordKey).name),
+    columns.push_back(ast::named(groups_->knows_stored_keys ? null_of(LogicalType::VARCHAR) : stored_record_key(),
                                  own_name("record")));
     for (const size_t column : watched_ordering())
       columns.push_back(ast::named(stored_value(column), own_name("ordering", column)));

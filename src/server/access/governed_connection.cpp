@@ -37,6 +37,34 @@ void describe_effect(const Effect& effect, AuditEvent& event) {
                              effect.rows_deleted);
 }
 
+// What follows a commit, such as compaction, reads the hidden rows' files too.
+Result without_files_in_warnings(Result result, const std::vector<TableIdentity>& restricted) {
+  if (restricted.empty() || !result.effect() || result.effect()->warnings.empty()) return result;
+  Effect effect = result.effect().value();
+  for (std::string& warning : effect.warnings) {
+    try {
+      for (const TableIdentity& table : restricted)
+        engine::access::hide_files(table, Error(ErrorKind::kInvalid, warning));
+    } catch (const Error& error) {
+      warning = format_text("The commit stands. {}", error.what());
+    }
+  }
+  if (effect.warnings == result.effect().value().warnings) return result;
+  return {nullptr, std::move(effect), false};
+}
+
+// The target of a write has columns with such names, and a row's address would count the hidden rows before it.
+bool has_reserved_name(std::string_view statement) {
+  if (statement.find('\x1f') == std::string_view::npos) return false;
+  for (const SqlDialect sql_dialect : {SqlDialect::kDuckDb, SqlDialect::kSpark}) {
+    dialect::Lexer lexer(statement, sql_dialect);
+    for (dialect::Token token = lexer.next(); token.kind != dialect::TokenKind::kEnd; token = lexer.next()) {
+      if (token.is_name() && token.text.find('\x1f') != std::string_view::npos) return true;
+    }
+  }
+  return false;
+}
+
 }  // namespace
 
 GovernedConnection::GovernedConnection(std::shared_ptr<SessionHost> host, const Lake& lake, Principal principal)
@@ -46,12 +74,20 @@ GovernedConnection::GovernedConnection(std::shared_ptr<SessionHost> host, const 
       inner_(engine::connect(database_)),
       governor_(*inner_, host_->rights_of(principal_), reports_of(host_)) {}
 
+// Otherwise the trail would show the transaction's writes as done.
+GovernedConnection::~GovernedConnection() {
+  if (!inner_->in_transaction()) return;
+  host_->audit().record(principal_, {.action = "sql", .detail = "The session ended inside a transaction"}, "ROLLBACK");
+}
+
 Result GovernedConnection::govern(std::string_view statement, bool only_describes, const Body& body) {
   const Clock::time_point start = Clock::now();
   const std::shared_ptr<const Rights> rights = host_->rights_of(principal_);
   governor_.begin(rights, only_describes);
+  if (!inner_->in_transaction()) restricted_.clear();
   AuditEvent event{.action = only_describes ? "sql.describe" : statement.empty() ? "write" : "sql"};
   const auto record = [&](const Trace& trace) {
+    restricted_.insert(restricted_.end(), trace.restricted.begin(), trace.restricted.end());
     if (!trace.objects.empty()) event.object = join({trace.objects.begin(), trace.objects.end()}, ", ");
     event.duration = std::chrono::duration_cast<std::chrono::microseconds>(Clock::now() - start);
     host_->audit().record(principal_, event, statement);
@@ -67,7 +103,7 @@ Result GovernedConnection::govern(std::string_view statement, bool only_describe
     event.outcome = is_refusal ? AuditEvent::Outcome::kRefused : AuditEvent::Outcome::kFailed;
     record(trace);
     if (is_refusal) throw Forbidden(error.what());
-    for (const TableIdentity& table : trace.restricted) engine::access::hide_files(table, error);
+    for (const TableIdentity& table : restricted_) engine::access::hide_files(table, error);
     throw;
   }
   const Trace trace = governor_.end();
@@ -78,7 +114,7 @@ Result GovernedConnection::govern(std::string_view statement, bool only_describe
   } catch (const Error& error) {
     fail(ErrorKind::kOutcomeUnknown, "The statement was carried out, but its grants did not follow: {}", error.what());
   }
-  return std::move(*result);
+  return without_files_in_warnings(std::move(*result), restricted_);
 }
 
 Result GovernedConnection::run(std::string_view statement, bool only_describes,
@@ -86,6 +122,8 @@ Result GovernedConnection::run(std::string_view statement, bool only_describes,
   return govern(statement, only_describes, [&](const Rights& rights, AuditEvent& event) -> Result {
     const bool is_text = is_utf8(statement) && statement.find('\0') == std::string_view::npos;
     const std::optional<AccessStatement> own = is_text ? parse_access_statement(statement) : std::nullopt;
+    if (rights.has_restrictions() && has_reserved_name(statement))
+      throw Forbidden("Permission denied: a name with the character U+001F is for Lakelet's own use");
     if (!own) return in_engine();
     if (own->needs_admin && !rights.is_admin)
       throw Forbidden(format_text("Permission denied: {} is for admins only", own->action));

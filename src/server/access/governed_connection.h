@@ -24,6 +24,7 @@ class SessionHost {
 class GovernedConnection final : public engine::Connection {
  public:
   GovernedConnection(std::shared_ptr<SessionHost> host, const Lake& lake, Principal principal);
+  ~GovernedConnection() override;
 
   Result execute(std::string_view statement, const std::vector<Parameter>& parameters) override;
   Result execute_named(std::string_view statement, const std::map<std::string, Parameter>& parameters,
@@ -51,6 +52,7 @@ class GovernedConnection final : public engine::Connection {
   Principal principal_;
   std::unique_ptr<engine::Connection> inner_;
   engine::access::Governor governor_;
+  std::vector<TableIdentity> restricted_;  // the transaction's tables of which the user sees only a part
 };
 
 size_t count_parameters(std::string_view statement);

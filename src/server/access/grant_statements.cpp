@@ -147,7 +147,9 @@ AccessStatement take_privileges(Cursor& cursor) {
     size_t removed = 0;
     context.store.change([&](Records& records) {
       for (const std::string& grantee : grantees) {
-        require_account(records, grantee);
+        // The user of a JWT has no account, and yet owns what they create.
+        if (grants || std::ranges::count(records.grants, grantee, &Grant::grantee) == 0)
+          require_account(records, grantee);
         for (const Wanted& wanted : privileges) {
           if (!applies(wanted, on)) continue;
           const Grant grant{.grantee = grantee,

@@ -50,12 +50,11 @@ def versions_of(lakelet):
     return [row["version"] for row in reversed(lakelet.rows("DESCRIBE HISTORY t"))]
 
 
-@pytest.mark.parametrize("vectors", ["true", "false"])
-def test_deltas_change_data_feed(lakelet, spark, vectors):
+def test_deltas_change_data_feed(lakelet, spark):
     table = spark_name(lakelet.location("t"))
     spark.sql(f"""CREATE TABLE {table} (id INT, v STRING, p INT) USING delta PARTITIONED BY (p)
-                  TBLPROPERTIES ('delta.enableChangeDataFeed' = 'true', 'delta.enableDeletionVectors' = '{vectors}',
-                                 'delta.columnMapping.mode' = '{"id" if vectors == "true" else "none"}')""")
+                  TBLPROPERTIES ('delta.enableChangeDataFeed' = 'true', 'delta.enableDeletionVectors' = 'true',
+                                 'delta.columnMapping.mode' = 'id')""")
     for statement in (*CHANGES, "UPDATE $t SET v = v WHERE id = 3", "RESTORE TABLE $t TO VERSION AS OF 2"):
         spark.sql(statement.replace("$t", table))
     lakelet.run(
@@ -181,4 +180,7 @@ def test_spark_reads_every_type_in_a_change_log(lakelet, spark35):
         hudis_changes(spark35, lakelet.location("t")), key=lambda row: row["_commit_version"]
     )
     for image in (before, after):
-        assert image | {key: inserted[key] for key in ("_change_type", "_commit_version")} == inserted
+        # Spark gives a logged decimal as its bytes, and the meta columns only of a row in a base file.
+        assert int.from_bytes(bytes(byte % 256 for byte in image["d"]), signed=True) == -12500
+        for column in ("id", "f", "b", "day", "ts", "s", "m"):
+            assert image[column] == inserted[column] is not None

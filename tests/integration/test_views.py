@@ -98,6 +98,15 @@ def test_a_refreshed_view_equals_its_query(lakelet, kind, seed):
     assert any(row["outcome"] == "incremental" for row in refreshes)
 
 
+def test_sparks_sums_and_averages_are_incremental(lakelet):
+    lakelet.run("CREATE TABLE t AS SELECT 1::TINYINT AS x, 0.25::DECIMAL(2, 2) AS d FROM range(299)")
+    lakelet.run("CREATE MATERIALIZED VIEW v AS SELECT sum(x) AS x, avg(d) AS d FROM t", "--dialect", "spark")
+    lakelet.run("CREATE MATERIALIZED VIEW w AS SELECT any_value(x) AS x FROM t")
+    rows = lakelet.rows("INSERT INTO t VALUES (2, 0.5); CALL system.refresh_views()")
+    assert {row["view_name"]: row["outcome"] for row in rows} == {"main.v": "incremental", "main.w": "recomputed"}
+    assert lakelet.rows("SELECT x, (d * 1000000)::INT AS d FROM v") == [{"x": 301, "d": 250833}]
+
+
 def refresh_command(lakelet, *words):
     return [str(lakelet.binary), "refresh", "--lake", str(lakelet.lake), *words]
 

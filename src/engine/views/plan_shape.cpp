@@ -2,6 +2,7 @@
 
 #include <duckdb/common/serializer/binary_serializer.hpp>
 #include <duckdb/common/serializer/memory_stream.hpp>
+#include <duckdb/planner/expression/bound_columnref_expression.hpp>
 #include <duckdb/planner/expression_iterator.hpp>
 #include <duckdb/planner/operator/logical_aggregate.hpp>
 #include <duckdb/planner/operator/logical_join.hpp>
@@ -68,6 +69,15 @@ std::optional<Measure> measure_of(const duckdb::BoundAggregateExpression& call) 
   return Measure{.kind = name == "sum" ? kSum : kAverage, .argument = argument};
 }
 
+bool is_used(duckdb::LogicalOperator& step, const duckdb::ColumnBinding& column) {
+  bool is_found = false;
+  duckdb::LogicalOperatorVisitor::EnumerateExpressions(step, [&](const duckdb::unique_ptr<duckdb::Expression>* found) {
+    duckdb::ExpressionIterator::VisitExpression<duckdb::BoundColumnRefExpression>(
+        **found, [&](const auto& reference) { is_found = is_found || reference.binding == column; });
+  });
+  return is_found || std::ranges::any_of(step.children, [&](const Plan& child) { return is_used(*child, column); });
+}
+
 template <typename Part>
 std::string bytes_of(const Part& part) {
   duckdb::MemoryStream bytes;
@@ -103,7 +113,7 @@ std::optional<LogicalType> kept_type(const LogicalType& type) {
   }
 }
 
-PlanShape::PlanShape(Workspace& workspace, Plan& root) : workspace_(workspace) { visit(root); }
+PlanShape::PlanShape(Workspace& workspace, Plan& root) : workspace_(workspace), root_(*root) { visit(root); }
 
 void PlanShape::note_obstacle(std::string what) {
   if (shape.obstacle.empty()) shape.obstacle = std::move(what);
@@ -178,6 +188,10 @@ void PlanShape::visit_grouping(Plan& step) {
     const auto& call = expression->Cast<duckdb::BoundAggregateExpression>();
     if (const std::optional<Measure> measure = measure_of(call)) {
       grouping.measures.push_back(*measure);
+    } else if (call.function.name == "any_value" &&
+               !is_used(root_, {aggregate.aggregate_index, grouping.measures.size()})) {
+      // Spark's sum and avg have one only to learn their argument's type.
+      grouping.measures.push_back({.kind = Measure::Kind::kCount});
     } else {
       note_obstacle(
           format_text("it has the aggregate {}({}...)", call.function.name, call.IsDistinct() ? "DISTINCT " : ""));

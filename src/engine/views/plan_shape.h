@@ -26,6 +26,7 @@ class PlanShape {
   void note_obstacle(std::string what);
 
   Workspace& workspace_;
+  duckdb::LogicalOperator& root_;
 };
 
 // The type in which a value of a grouping is kept between refreshes, or nullopt if it cannot be.

@@ -26,6 +26,8 @@ lakelet_library(server PRECOMPILED JSON LINKS lakelet_api arrow arrow_flight arr
 lakelet_library(cli EXCLUDE "/src/cli/(server_)?main\\.cpp$" LINKS lakelet_ingest CLI11::CLI11 edit)
 
 lakelet_module(s3 FOLDER storage/s3 LINKS aws-cpp-sdk-s3 aws-cpp-sdk-core curl)
+lakelet_module(azure FOLDER storage/azure/module
+               LINKS azure-storage-blobs azure-storage-common azure-identity azure-core curl)
 lakelet_module(orc FOLDER codec/orc/module LINKS lakelet_codec orc ${CMAKE_DL_LIBS})
 lakelet_module(sqlite FOLDER catalog/sql/sqlite/module LINKS sqlite3)
 lakelet_module(postgresql FOLDER catalog/sql/postgresql/module LINKS pq)

@@ -11,7 +11,9 @@ from tools.testing import unit_test_target
 
 def pytest_configure():
     # No test may reach the account, endpoint or lake of whoever runs it.
-    settings = [name for name in os.environ if name.startswith(("AWS_", "PG", "LAKELET_CATALOG"))]
+    settings = [
+        name for name in os.environ if name.startswith(("AWS_", "AZURE_", "PG", "LAKELET_CACHE_", "LAKELET_CATALOG"))
+    ]
     options = ("CONFIG", "DIALECT", "LAKE", "MEMORY_LIMIT", "PROFILE", "READ_ONLY", "THREADS", "TEST_S3_URI")
     for name in [*settings, *(f"LAKELET_{option}" for option in options)]:
         os.environ.pop(name, None)

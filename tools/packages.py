@@ -66,6 +66,8 @@ BENCH = (*_NATIVE_ENGINES, *_PYICEBERG, *(f"duckdb-extension-{name}=={_PEER_DUCK
 TPCH_QUERIES = (f"duckdb-extension-tpch=={_PEER_DUCKDB}",)
 TPCHGEN = ("tpchgen-cli==4.0.0",)
 MINIO = ("minio-server==2025.01.20.14.49.07",)
+AZURITE = ("azurite@3.35.0",)
+NODE = ("nodejs==22.22.3",)
 POSTGRESQL = ("postgresql==18.6",)
 MYSQL = ("mysql-server==9.6.0",)
 PYMYSQL = ("pymysql==1.2.4",)

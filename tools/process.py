@@ -10,8 +10,12 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 
-# Without these, the AWS SDKs ask the instance metadata service and MinIO looks for updates.
-LOOPBACK_ONLY = {"AWS_EC2_METADATA_DISABLED": "true", "MINIO_UPDATE": "off"}
+# Without these, the AWS and Azure SDKs ask the instance metadata service and MinIO looks for updates.
+LOOPBACK_ONLY = {
+    "AWS_EC2_METADATA_DISABLED": "true",
+    "AZURE_TOKEN_CREDENTIALS": "EnvironmentCredential",
+    "MINIO_UPDATE": "off",
+}
 
 # How long a server may take to start.
 START_SECONDS = 120

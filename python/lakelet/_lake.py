@@ -51,9 +51,10 @@ def connect(
     """Opens a lake.
 
     Args:
-        lake: A folder or a prefix such as "s3://bucket/lake". By default $LAKELET_LAKE, or "./lake".
+        lake: A folder or a prefix such as "s3://bucket/lake" or "az://container/lake". By default $LAKELET_LAKE, or
+            "./lake".
         catalog: "sqlite:PATH", "postgresql://...", "http(s)://..." or "glue:". By default the lake's folders.
-        storage_options: Values in place of the AWS variables, such as {"AWS_REGION": "eu-west-1"}.
+        storage_options: Values in place of the storage variables, such as {"AWS_REGION": "eu-west-1"}.
         catalog_options: Settings of the catalog, such as {"warehouse": "prod"}.
         catalog_name: The first of a name's three parts.
         memory_limit: The memory to use before spilling to disk, such as "2GB".

@@ -22,12 +22,22 @@ std::string stem_of(std::string_view name) {
   return stem.empty() ? "x" : stem;
 }
 
+std::string without_account(std::string abfss) {
+  const size_t at = abfss.find('@');
+  return abfss.erase(at, abfss.find('/', at) - at).replace(0, abfss.find(':'), "az");
+}
+
 }  // namespace
 
 std::optional<std::string> locate_in(const std::string& folder, const std::string& location) {
   if (const auto relative = relative_to(folder, location)) return std::string(*relative);
   const std::string resolved = resolve_links(location);
   if (const auto relative = relative_to(resolve_links(folder), resolved)) return std::string(*relative);
+  // An az:// location does not name its account, so it may be that of any abfss:// one.
+  if (folder.starts_with("az://") && location.starts_with("abfss://"))
+    return locate_in(folder, without_account(location));
+  if (folder.starts_with("abfss://") && location.starts_with("az://"))
+    return locate_in(without_account(folder), location);
   return std::nullopt;
 }
 

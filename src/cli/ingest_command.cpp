@@ -38,7 +38,7 @@ constexpr double kBatchShare = 1.0 / 8;
 
 std::vector<Flag> pipeline_flags() {
   return {
-      {"SOURCE", "URI", "A folder, or an s3://, kafka://, postgresql:// or mysql:// address"},
+      {"SOURCE", "URI", "A folder, or an s3://, abfss://, az://, kafka://, postgresql:// or mysql:// address"},
       {"--into", "TABLE", "The table to keep current; for a whole database, the namespace"},
       {"--using", "FORMAT", "The format of a new table", false, {"delta", "iceberg", "hudi"}},
       {"--key", "COLUMNS", "Upsert by these columns (default: the source's key, or the table's)", true},

@@ -81,14 +81,22 @@ void apply(const Setting& setting, const Arguments& arguments, const Profile& pr
   }
 }
 
+constexpr const char* kAzureCredentials[] = {"AZURE_STORAGE_CONNECTION_STRING", "AZURE_STORAGE_ACCOUNT_KEY",
+                                             "AZURE_STORAGE_SAS_TOKEN", "AZURE_CLIENT_SECRET"};
+
 // Half of one set of credentials is no use with half of another.
 void add_stored_options(const Profile& profile, std::map<std::string, std::string>& options) {
   const auto is_given = [&](const std::string& name) { return options.contains(name) || environment_variable(name); };
-  const bool has_credentials = is_given("AWS_ACCESS_KEY_ID") || is_given("AWS_PROFILE");
+  const auto is_azure_credential = [](const std::string& name) {
+    return std::ranges::count(kAzureCredentials, name) > 0;
+  };
+  const bool has_aws_credentials = is_given("AWS_ACCESS_KEY_ID") || is_given("AWS_PROFILE");
+  const bool has_azure_credentials = std::ranges::any_of(kAzureCredentials, is_given);
   for (const auto& [name, value] : profile.storage_options) {
-    const bool is_credential = name.ends_with("_KEY_ID") || name.ends_with("_ACCESS_KEY") ||
-                               name == "AWS_SESSION_TOKEN" || name == "AWS_PROFILE";
-    if (!is_given(name) && !(is_credential && has_credentials)) options.emplace(name, value);
+    const bool is_aws_credential = name.ends_with("_KEY_ID") || name.ends_with("_ACCESS_KEY") ||
+                                   name == "AWS_SESSION_TOKEN" || name == "AWS_PROFILE";
+    const bool is_hidden = is_aws_credential ? has_aws_credentials : has_azure_credentials && is_azure_credential(name);
+    if (!is_given(name) && !is_hidden) options.emplace(name, value);
   }
 }
 
@@ -100,7 +108,7 @@ std::vector<Flag> lake_flags() {
       {"--catalog", "URI", "sqlite:PATH, postgresql://..., http(s)://... or glue: (default: the lake's folders)"},
       {"--catalog-name", "NAME", "The catalog's name in three-part names (default: lake)"},
       {"--catalog-option", "KEY=VALUE", "A setting of the catalog, such as warehouse=prod; may be repeated", true},
-      {"--storage-option", "KEY=VALUE", "In place of an AWS variable, such as AWS_REGION; may be repeated", true},
+      {"--storage-option", "KEY=VALUE", "In place of a storage variable, such as AWS_REGION; may be repeated", true},
       {"--profile", "NAME", "Take settings from this profile of the configuration (default: default)"},
       {"--config", "FILE", "The configuration (default: ~/.config/lakelet/config.toml)"},
       {"--read-only", "", "Refuse every statement that would change the lake or its catalog"},

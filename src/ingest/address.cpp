@@ -4,6 +4,7 @@
 
 #include "model/error.h"
 #include "model/percent_encoding.h"
+#include "storage/schemes.h"
 
 namespace lakelet::ingest {
 namespace {
@@ -73,7 +74,7 @@ Address parse_address(std::string_view text, const std::vector<std::string>& opt
   if (const size_t end = text.find("://"); end != kNone) {
     address.scheme = to_lower(text.substr(0, end));
     address.path.clear();
-    if (address.scheme == "file" || address.scheme.starts_with("s3")) {
+    if (names_files(address.scheme)) {
       // '@', '?' and '%' are ordinary in the names of objects.
       const std::string_view rest = text.substr(end + 3);
       const size_t slash = rest.find('/');

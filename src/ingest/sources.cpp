@@ -4,6 +4,7 @@
 #include "ingest/kafka/source.h"
 #include "model/error.h"
 #include "storage/module.h"
+#include "storage/schemes.h"
 
 namespace lakelet::ingest {
 namespace {
@@ -20,11 +21,12 @@ std::unique_ptr<Source> open_in_module(std::string_view module, std::string_view
 
 std::unique_ptr<Source> open_source(const Lake& lake, const SourceOptions& options) {
   const std::string& scheme = options.address.scheme;
-  if (scheme.empty() || scheme == "file" || scheme.starts_with("s3")) return open_folder_source(lake, options);
+  if (scheme.empty() || names_files(scheme)) return open_folder_source(lake, options);
   if (scheme == "kafka") return kafka::open_source(options);
   if (scheme == "postgresql" || scheme == "postgres") return open_in_module("postgresql_source", "PostgreSQL", options);
   if (scheme == "mysql") return open_in_module("mysql_source", "MySQL", options);
-  fail(ErrorKind::kInvalid, "{} is no source. Give a folder, or an s3://, kafka://, postgresql:// or mysql:// address",
+  fail(ErrorKind::kInvalid,
+       "{} is no source. Give a folder, or an s3://, abfss://, az://, kafka://, postgresql:// or mysql:// address",
        options.address.shown);
 }
 

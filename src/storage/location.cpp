@@ -7,6 +7,7 @@
 
 #include "model/error.h"
 #include "model/text.h"
+#include "storage/schemes.h"
 
 namespace lakelet {
 namespace {
@@ -59,16 +60,35 @@ std::string normalize_file_uri(std::string_view location, std::string_view rest)
   return normalize_local("/" + std::string(rest.substr(host.size())));
 }
 
-std::string normalize_s3_uri(std::string_view location, std::string_view rest) {
-  if (!rest.starts_with("//") || rest.size() == 2 || rest[2] == '/') {
-    fail(ErrorKind::kInvalid, "'{}' names no bucket. Write it as s3://bucket/prefix.", location);
-  }
+// The host is checked, since credentials go to it.
+void check_container(std::string_view location, std::string_view scheme, std::string_view authority) {
+  const auto is_plain = [](std::string_view name) {
+    return !name.empty() && std::ranges::all_of(name, [](char c) { return is_scheme_character(c) || c == '$'; });
+  };
+  const size_t at = authority.find('@');
+  const bool is_right = scheme == "az" ? is_plain(authority)
+                                       : at != std::string_view::npos && is_plain(authority.substr(0, at)) &&
+                                             is_plain(authority.substr(at + 1)) &&
+                                             authority.find(".dfs.", at) == authority.find('.', at) &&
+                                             authority.find('.', at) != std::string_view::npos;
+  if (is_right) return;
+  fail(ErrorKind::kInvalid,
+       "'{}' names no container. Write it as abfss://container@account.dfs.core.windows.net/prefix, or as "
+       "az://container/prefix.",
+       location);
+}
+
+std::string normalize_remote(std::string_view location, std::string_view scheme, std::string_view rest) {
+  const std::string_view authority = rest.starts_with("//") ? rest.substr(2, rest.find('/', 2) - 2) : "";
+  if (scheme != "s3") check_container(location, scheme, authority);
+  if (authority.empty()) fail(ErrorKind::kInvalid, "'{}' names no bucket. Write it as s3://bucket/prefix.", location);
   while (rest.ends_with('/')) rest.remove_suffix(1);
   // Servers and proxies disagree on whether to resolve these.
   if (std::ranges::any_of(segments_of(rest), [](std::string_view part) { return part == "." || part == ".."; })) {
     fail(ErrorKind::kInvalid, "'{}' has a '.' or '..' segment. Write the key without one.", location);
   }
-  return "s3:" + std::string(rest);
+  const std::string root = scheme == "s3" ? std::string(authority) : to_lower(authority);
+  return format_text("{}://{}{}", scheme, root, rest.substr(2 + authority.size()));
 }
 
 }  // namespace
@@ -82,8 +102,9 @@ std::string normalize_location(std::string_view location) {
   if (scheme.empty()) return normalize_local(location);
   const std::string_view rest = location.substr(scheme.size() + 1);
   if (scheme == "file") return normalize_file_uri(location, rest);
-  if (scheme == "s3" || scheme == "s3a" || scheme == "s3n") return normalize_s3_uri(location, rest);
-  fail(ErrorKind::kUnsupported, "The storage scheme '{}' of '{}' is not supported. Use a local path or s3://.", scheme,
+  if (const std::string_view own = store_scheme(scheme); !own.empty()) return normalize_remote(location, own, rest);
+  fail(ErrorKind::kUnsupported,
+       "The storage scheme '{}' of '{}' is not supported. Use a local path, s3://, abfss:// or az://.", scheme,
        location);
 }
 

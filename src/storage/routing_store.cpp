@@ -3,9 +3,11 @@
 #include <vector>
 
 #include "model/error.h"
+#include "storage/azure_module.h"
 #include "storage/local/local_store.h"
 #include "storage/location.h"
 #include "storage/object_store.h"
+#include "storage/remote/remote_files.h"
 #include "storage/s3_module.h"
 
 namespace lakelet {
@@ -21,7 +23,10 @@ Options without_keys(Options options) {
 class RoutingStore final : public ObjectStore {
  public:
   RoutingStore(std::shared_ptr<Environment> environment, Options options)
-      : environment_(std::move(environment)), local_(open_local_store(environment_)), s3_{std::move(options)} {}
+      : environment_(std::move(environment)),
+        local_(open_local_store(environment_)),
+        options_(std::move(options)),
+        s3_{options_} {}
 
   std::optional<ObjectInfo> head(const std::string& path) override { return store_of(path).head(path); }
   std::optional<std::string> get(const std::string& path) override { return store_of(path).get(path); }
@@ -31,16 +36,16 @@ class RoutingStore final : public ObjectStore {
   std::vector<ObjectInfo> list(const std::string& folder, const ListOptions& options) override {
     return store_of(folder).list(folder, options);
   }
-  std::unique_ptr<ObjectWriter> create(const std::string& path) override { return store_of(path).create(path); }
-  void put(const std::string& path, std::string_view bytes) override { store_of(path).put(path, bytes); }
+  std::unique_ptr<ObjectWriter> create(const std::string& path) override { return store_to_change(path).create(path); }
+  void put(const std::string& path, std::string_view bytes) override { store_to_change(path).put(path, bytes); }
   PutOutcome put_if_absent(const std::string& path, std::string_view bytes) override {
-    return store_of(path).put_if_absent(path, bytes);
+    return store_to_change(path).put_if_absent(path, bytes);
   }
   PutOutcome put_if_match(const std::string& path, std::string_view bytes, const std::string& etag) override {
-    return store_of(path).put_if_match(path, bytes, etag);
+    return store_to_change(path).put_if_match(path, bytes, etag);
   }
   PutOutcome put_unsynced(const std::string& path, std::string_view bytes) override {
-    return store_of(path).put_unsynced(path, bytes);
+    return store_to_change(path).put_unsynced(path, bytes);
   }
   std::shared_ptr<void> try_lock(const std::string& path) override { return store_of(path).try_lock(path); }
 
@@ -49,12 +54,18 @@ class RoutingStore final : public ObjectStore {
       ObjectStore& store = store_of(paths.front());
       size_t count = 1;
       while (count < paths.size() && &store_of(paths[count]) == &store) ++count;
+      if (&store != local_.get()) remote_files()->forget(paths.first(count));
       store.remove(paths.first(count));
       paths = paths.subspan(count);
     }
   }
 
-  void remove_folder(const std::string& folder) override { store_of(folder).remove_folder(folder); }
+  void remove_folder(const std::string& folder) override {
+    ObjectStore& store = store_of(folder);
+    if (&store != local_.get()) remote_files()->forget_folder(store, folder);
+    store.remove_folder(folder);
+  }
+
   void remove_empty_folders(const std::string& folder) override { store_of(folder).remove_empty_folders(folder); }
 
   bool rename_folder(const std::string& from, const std::string& to) override {
@@ -64,9 +75,10 @@ class RoutingStore final : public ObjectStore {
 
   void use_credentials(const std::string& prefix, const Options& options) override {
     Options laid_over = options;
-    laid_over.insert(s3_.options.begin(), s3_.options.end());
+    laid_over.insert(options_.begin(), options_.end());
     const std::scoped_lock lock(mutex_);
     Remote& remote = vended_[prefix];
+    if (remote_files_ && remote.options != laid_over) remote_files_->doubt_below(prefix);
     if (remote.store && remote.options != laid_over) {
       if (without_keys(remote.options) == without_keys(laid_over)) {
         remote.store->use_credentials(prefix, laid_over);
@@ -75,6 +87,12 @@ class RoutingStore final : public ObjectStore {
       }
     }
     remote.options = std::move(laid_over);
+  }
+
+  std::shared_ptr<remote::RemoteFiles> remote_files() {
+    const std::scoped_lock lock(mutex_);
+    if (!remote_files_) remote_files_ = std::make_shared<remote::RemoteFiles>(environment_, options_);
+    return remote_files_;
   }
 
  private:
@@ -87,9 +105,23 @@ class RoutingStore final : public ObjectStore {
     // A system call would stop at the NUL, and so reach another file.
     if (path.find('\0') == std::string::npos) {
       if (path.starts_with('/')) return *local_;
+      remote_files();  // Wrong settings of the cache fail here, and not as a data file's fault.
       if (path.starts_with("s3://")) return s3_of(path);
+      if (path.starts_with("abfss://") || path.starts_with("az://")) return azure();
     }
     fail(ErrorKind::kInternal, "The path '{}' should have been normalised to '{}'.", path, normalize_location(path));
+  }
+
+  ObjectStore& store_to_change(const std::string& path) {
+    ObjectStore& store = store_of(path);
+    if (&store != local_.get()) remote_files()->doubt(path);
+    return store;
+  }
+
+  ObjectStore& azure() {
+    const std::scoped_lock lock(mutex_);
+    if (!azure_) azure_ = open_azure_store(environment_, options_);
+    return *azure_;
   }
 
   ObjectStore& s3_of(std::string_view path) {
@@ -106,8 +138,11 @@ class RoutingStore final : public ObjectStore {
 
   std::shared_ptr<Environment> environment_;
   std::shared_ptr<ObjectStore> local_;
+  const Options options_;
   std::mutex mutex_;
   Remote s3_;
+  std::shared_ptr<ObjectStore> azure_;
+  std::shared_ptr<remote::RemoteFiles> remote_files_;
   std::map<std::string, Remote, std::less<>> vended_;  // by prefix
   std::vector<std::shared_ptr<ObjectStore>> retired_;  // other threads may still be in them
 };
@@ -117,6 +152,10 @@ class RoutingStore final : public ObjectStore {
 std::shared_ptr<ObjectStore> open_storage(std::shared_ptr<Environment> environment,
                                           const std::map<std::string, std::string>& options) {
   return std::make_shared<RoutingStore>(std::move(environment), options);
+}
+
+std::shared_ptr<remote::RemoteFiles> remote::remote_files_of(ObjectStore& storage) {
+  return dynamic_cast<RoutingStore&>(storage).remote_files();
 }
 
 }  // namespace lakelet

@@ -7,6 +7,7 @@ import sys
 
 import pytest
 
+from support.azurite import running_azurite
 from support.command import Lakelet
 from support.kafka import running_kafka
 from support.minio import running_minio
@@ -99,6 +100,12 @@ def lake(package, tmp_path):
 @pytest.fixture(scope="session")
 def minio():
     with running_minio() as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def azurite():
+    with running_azurite() as server:
         yield server
 
 

@@ -13,9 +13,8 @@ from pyiceberg.catalog.rest import RestCatalog
 
 from support.command import Lakelet
 from support.http_server import Request, Response, forward, http_server, is_signed
-from support.minio import free_port
 from support.rest_server import running_rest_server
-from tools.process import run_quietly
+from tools.process import free_port, run_quietly
 from tools.toolchain import toolchain
 
 CREATE = "CREATE TABLE t USING iceberg AS SELECT 1 AS id;"

@@ -1,11 +1,13 @@
 """A lake in MinIO, end to end."""
 
 import re
+from contextlib import suppress
 
 import pyarrow.fs
 
 from support.command import Lakelet
 from support.table_kinds import every_format, every_kind
+from tools.slow_proxy import slow_proxy
 
 
 def objects(minio, uri):
@@ -86,6 +88,22 @@ def test_a_missing_data_file(lakelet_s3, minio, kind):
     minio.filesystem.delete_file(path.removeprefix("s3://"))
     message = lakelet_s3.fails("FROM t")
     assert path in message and re.search("main[./]t", message) and "missing" in message
+
+
+@every_format
+def test_a_store_that_ignores_conditions_is_read_and_never_committed_to(lakelet_s3, minio, kind):
+    def ignore_condition(request):
+        if "\r\nif-none-match:" in request.head:
+            with suppress(FileNotFoundError):
+                minio.filesystem.delete_file(request.head.split()[1][1:])
+
+    lakelet_s3.run(f"CREATE TABLE t {kind.clauses()} AS SELECT 1 AS id")
+    with slow_proxy(minio.server.port) as proxy:
+        proxy.before_passing = ignore_condition
+        careless = Lakelet(lakelet_s3.binary, lakelet_s3.lake, minio.server.variables(proxy.port))
+        assert "ignores If-None-Match" in careless.fails("INSERT INTO t VALUES (2)")
+        assert careless.value("FROM t") == 1
+    assert lakelet_s3.value("INSERT INTO t VALUES (3); SELECT sum(id) FROM t") == 4
 
 
 def test_wrong_credentials_and_buckets_are_named(lakelet_s3, minio):

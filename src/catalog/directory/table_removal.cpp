@@ -55,7 +55,9 @@ class Tombstone {
         store_.remove(std::span(paths).subspan(done, std::min(kBatchSize, paths.size() - done)));
       }
     }
-    if (renew()) store_.remove({&path_, 1});
+    if (!renew()) return;
+    store_.remove({&path_, 1});
+    store_.remove_empty_folders(folder_);  // ADLS has them.
   }
 
  private:

@@ -6,6 +6,7 @@
 #include "model/error.h"
 #include "model/text.h"
 #include "storage/location.h"
+#include "storage/schemes.h"
 
 namespace lakelet::engine {
 namespace {
@@ -31,8 +32,7 @@ std::string take(Properties& options, const std::string& key) {
 // Any scheme but a store's.
 bool names_catalog(std::string_view path) {
   const std::string_view scheme = path.substr(0, path.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789+"));
-  return !scheme.empty() && path.substr(scheme.size()).starts_with(':') && scheme != "file" &&
-         !scheme.starts_with("s3");
+  return !scheme.empty() && path.substr(scheme.size()).starts_with(':') && !names_files(scheme);
 }
 
 bool is_duckdb_database(const std::string& path) {

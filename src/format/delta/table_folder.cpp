@@ -33,7 +33,7 @@ std::string TableFolder::resolve(std::string_view logged_path) const {
 
 std::string TableFolder::to_logged_path(std::string_view path) const {
   if (const auto relative = relative_to(location, path)) return percent_encode(*relative, "/=");
-  return (is_remote(path) ? "" : "file:") + percent_encode(path, "/=:");
+  return (is_remote(path) ? "" : "file:") + percent_encode(path, path.starts_with("abfss:") ? "/=:@" : "/=:");
 }
 
 std::string_view TableFolder::path_key(std::string_view logged_path, std::string& buffer) const {

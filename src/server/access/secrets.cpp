@@ -16,7 +16,9 @@ namespace {
 
 constexpr size_t kSecretBytes = 24;
 constexpr std::string_view kHidden = "***";
-constexpr std::string_view kSecretWords[] = {"password", "passwd", "secret", "token", "credential", "identified"};
+constexpr std::string_view kSecretWords[] = {"password",   "passwd",      "secret",
+                                             "token",      "credential",  "identified",
+                                             "accountkey", "account_key", "sharedaccesssignature"};
 constexpr size_t kWordsBeforeASecret = 2;
 constexpr size_t kShortestJwt = 40;
 
@@ -59,6 +61,12 @@ bool names_secret(std::string_view text) {
 
 // A URI or a connection string.
 bool holds_password(std::string_view text) {
+  // There the '@' follows a container's name.
+  const size_t at = text.find('@');
+  if (at != text.npos && (text.starts_with("'abfss://") || text.starts_with("'abfs://")) &&
+      text.find(':', text.find("//")) > at && text.find('?') == text.npos) {
+    text.remove_prefix(at + 1);
+  }
   return (text.find("://") != text.npos && text.find_first_of("@?") != text.npos) ||
          (text.find('=') != text.npos && names_secret(text));
 }

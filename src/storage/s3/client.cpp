@@ -5,10 +5,8 @@
 #include <aws/core/utils/stream/PreallocatedStreamBuf.h>
 #include <aws/s3/model/PutObjectRequest.h>
 
-#include <algorithm>
-#include <chrono>
-
 #include "model/error.h"
+#include "storage/remote/retries.h"
 #include "storage/s3/sdk.h"
 
 namespace lakelet::s3 {
@@ -16,15 +14,7 @@ namespace {
 
 using Aws::S3::S3Error;
 using Aws::S3::S3Errors;
-using namespace std::chrono_literals;
 
-constexpr int kMostFailures = 10;
-constexpr int kMostFailuresToConnect = 5;
-constexpr auto kRetryWindow = 10s;
-constexpr std::chrono::microseconds kFirstBackOff = 50ms;
-constexpr std::chrono::microseconds kLongestBackOff = 2s;
-constexpr long kConnectTimeoutMs = 4'000;
-constexpr long kStallTimeoutMs = 15'000;
 constexpr unsigned kMostConnections = 128;
 
 int status_of(const S3Error& error) { return static_cast<int>(error.GetResponseCode()); }
@@ -56,8 +46,8 @@ std::shared_ptr<Aws::S3::S3Client> make_sdk_client(const Settings& settings, con
   config.allowSystemProxy = settings.endpoint.empty() || !is_loopback(settings.endpoint);
   config.retryStrategy = std::make_shared<Aws::Client::DefaultRetryStrategy>(0);
   config.followRedirects = Aws::Client::FollowRedirectsPolicy::NEVER;
-  config.connectTimeoutMs = kConnectTimeoutMs;
-  config.requestTimeoutMs = kStallTimeoutMs;
+  config.connectTimeoutMs = remote::kConnectTimeoutMs;
+  config.requestTimeoutMs = remote::kStallTimeoutMs;
   config.maxConnections = kMostConnections;
   config.disableExpectHeader = true;
   // TLS or the signature already guards each body, and many S3-compatible stores refuse trailing checksums.
@@ -109,8 +99,8 @@ Client::Client(std::shared_ptr<Environment> environment, Settings settings)
 
 Reply Client::call(const Address& address, const Attempt& attempt) {
   Reply reply;
-  std::optional<Timestamp> deadline;
-  for (int failures = 1;; ++failures) {
+  remote::Retries retries(*environment_);
+  while (true) {
     const bool has_key = has_credentials();
     if (!has_key && reply.error) return reply;
     if (!has_key) fail_without_credentials(address);
@@ -121,18 +111,16 @@ Reply Client::call(const Address& address, const Attempt& attempt) {
     const int sent = requests_sent_by_this_thread() - sent_before;
     reply.may_have_landed |= sent > (is_refusal(*reply.error) ? 1 : 0);
 
-    if (failures >= (sent == 0 ? kMostFailuresToConnect : kMostFailures)) return reply;
-    if (failures <= 2 && follow_region(address, *reply.error)) continue;
-    if (!deadline) deadline = environment_->now() + kRetryWindow;
-    if (!is_passing(*reply.error) || environment_->now() > *deadline) return reply;
-    back_off(failures);
+    if (!retries.count_failure(sent > 0)) return reply;
+    if (retries.failures() <= 2 && follow_region(address, *reply.error)) continue;
+    if (!is_passing(*reply.error) || !retries.back_off()) return reply;
   }
 }
 
 void Client::check(const Reply& reply, std::string_view action, const Address& address) const {
   if (!reply.error) return;
   const S3Error& error = *reply.error;
-  const std::string server = settings_.endpoint.empty() ? "S3" : settings_.endpoint;
+  const std::string server = this->server();
   const auto report = [&](ErrorKind kind, std::string_view cause, std::string_view remedy) {
     fail(kind, "Cannot {} '{}': {} ({}). {}", action, address.path, cause, describe(error), remedy);
   };
@@ -153,11 +141,10 @@ void Client::check(const Reply& reply, std::string_view action, const Address& a
   report(ErrorKind::kInvalid, server + " refuses the request", "Check the path, AWS_REGION and the credentials.");
 }
 
-Reply Client::put(const Address& address, std::string_view bytes,
-                  const std::pair<std::string, std::string>& condition) {
+Reply Client::put(const Address& address, std::string_view bytes, const remote::Condition& condition) {
   return call(address, [&](const Aws::S3::S3Client& sdk) {
     auto request = address.request<Aws::S3::Model::PutObjectRequest>();
-    if (!condition.first.empty()) request.SetAdditionalCustomHeaderValue(condition.first, condition.second);
+    if (!condition.header.empty()) request.SetAdditionalCustomHeaderValue(condition.header, condition.value);
     request.SetContentType("application/octet-stream");
     request.SetContentLength(std::ssize(bytes));
     request.SetBody(body_over(bytes));
@@ -187,11 +174,6 @@ bool Client::follow_region(const Address& address, const S3Error& error) {
   const std::scoped_lock lock(mutex_);
   bucket_regions_[address.bucket] = header->second;
   return true;
-}
-
-void Client::back_off(int failures) {
-  const std::chrono::microseconds half = std::min(kFirstBackOff * (1 << (failures - 1)), kLongestBackOff) / 2;
-  environment_->sleep(half + std::chrono::microseconds(environment_->random() % static_cast<uint64_t>(half.count())));
 }
 
 std::shared_ptr<Aws::IOStream> body_over(std::string_view bytes) { return std::make_shared<BodyStream>(bytes); }

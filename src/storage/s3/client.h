@@ -12,6 +12,7 @@
 #include <utility>
 
 #include "model/environment.h"
+#include "storage/remote/condition_check.h"
 #include "storage/s3/settings.h"
 
 namespace lakelet::s3 {
@@ -65,14 +66,14 @@ class Client {
   // If the reply is an error, throws "Cannot <action> '<path>': <cause>. <remedy>".
   void check(const Reply& reply, std::string_view action, const Address& address) const;
 
-  // `condition` is a header's name and value, or empty.
-  Reply put(const Address& address, std::string_view bytes, const std::pair<std::string, std::string>& condition = {});
+  Reply put(const Address& address, std::string_view bytes, const remote::Condition& condition = {});
+
+  std::string server() const { return settings_.endpoint.empty() ? "S3" : settings_.endpoint; }
 
  private:
   bool has_credentials() const;
   std::shared_ptr<Aws::S3::S3Client> sdk_for(const Address& address);
   bool follow_region(const Address& address, const Aws::S3::S3Error& error);
-  void back_off(int failures);
 
   std::shared_ptr<Environment> environment_;
   Settings settings_;

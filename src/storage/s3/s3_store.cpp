@@ -22,6 +22,7 @@ namespace {
 namespace model = Aws::S3::Model;
 using Aws::S3::S3Client;
 using Aws::S3::S3Error;
+using remote::Condition;
 
 constexpr size_t kDeleteBatchSize = 1000;
 
@@ -92,7 +93,10 @@ class S3Store final : public ObjectStore {
  public:
   S3Store(std::shared_ptr<Environment> environment, Settings settings) {
     credentials_->take_from(std::exchange(settings.credentials, credentials_));
-    client_ = std::make_shared<Client>(std::move(environment), std::move(settings));
+    const bool is_amazon = settings.endpoint.empty();
+    client_ = std::make_shared<Client>(environment, std::move(settings));
+    if (!is_amazon)
+      conditions_.emplace(*this, std::move(environment), client_->server(), std::bind_front(&S3Store::put_probe, this));
   }
 
   // The routing store keeps one of these for each prefix, and passes all of its options.
@@ -142,7 +146,9 @@ class S3Store final : public ObjectStore {
   std::vector<ObjectInfo> list(const std::string& folder, const ListOptions& options) override {
     std::vector<ObjectInfo> found = list_keys(folder, options);
     const std::string lower_bound = folder + "/" + options.start_after;
-    std::erase_if(found, [&](const ObjectInfo& entry) { return is_folder_marker(entry) || entry.path <= lower_bound; });
+    std::erase_if(found, [&](const ObjectInfo& entry) {
+      return is_folder_marker(entry) || remote::is_probe(entry.path) || entry.path <= lower_bound;
+    });
     std::ranges::stable_sort(found, {}, &ObjectInfo::path);
     return found;
   }
@@ -161,18 +167,21 @@ class S3Store final : public ObjectStore {
   }
 
   PutOutcome put_if_absent(const std::string& path, std::string_view bytes) override {
-    const Address address(path);
-    const Reply reply = client_->put(address, bytes, {"if-none-match", "*"});
-    return outcome_of(reply, reply.has_status(412), address);
+    if (conditions_) conditions_->require(path, Condition::absent());
+    return put_if(path, bytes, Condition::absent());
   }
 
   PutOutcome put_if_match(const std::string& path, std::string_view bytes, const std::string& etag) override {
+    if (conditions_) conditions_->require(path, Condition::matching(etag));
     // MinIO ignores If-Match where there is no object.
     const std::optional<ObjectInfo> current = head(path);
     if (!current || current->etag != etag) return PutOutcome::kRejected;
-    const Address address(path);
-    const Reply reply = client_->put(address, bytes, {"if-match", etag});
-    return outcome_of(reply, reply.has_status(412) || reply.is_missing_key(), address);
+    return put_if(path, bytes, Condition::matching(etag));
+  }
+
+  // No commit rests on its condition, so it needs no check.
+  PutOutcome put_unsynced(const std::string& path, std::string_view bytes) override {
+    return put_if(path, bytes, Condition::absent());
   }
 
   void remove(std::span<const std::string> paths) override {
@@ -197,16 +206,32 @@ class S3Store final : public ObjectStore {
   }
 
   void remove_empty_folders(const std::string& folder) override {
-    remove_below(folder, [](const ObjectInfo& object) { return is_folder_marker(object) && object.size_bytes == 0; });
+    remove_below(folder, [](const ObjectInfo& object) {
+      return (is_folder_marker(object) || remote::is_probe(object.path)) && object.size_bytes == 0;
+    });
   }
 
  private:
-  // A refusal that follows a request with no clear answer may be a refusal of that very request's object.
-  PutOutcome outcome_of(const Reply& reply, bool is_rejected, const Address& address) const {
+  static bool is_rejected(const Reply& reply, const Condition& condition) {
+    return reply.has_status(412) || (condition.header == "If-Match" && reply.is_missing_key());
+  }
+
+  PutOutcome put_if(const std::string& path, std::string_view bytes, const Condition& condition) {
+    const Address address(path);
+    const Reply reply = client_->put(address, bytes, condition);
     if (!reply.error) return PutOutcome::kWritten;
+    // A refusal that follows a request with no clear answer may be a refusal of that very request's object.
     if (reply.may_have_landed) return PutOutcome::kUnknown;
-    if (!is_rejected) client_->check(reply, "write", address);
+    if (!is_rejected(reply, condition)) client_->check(reply, "write", address);
     return PutOutcome::kRejected;
+  }
+
+  bool put_probe(const std::string& path, const Condition& condition) {
+    const Address address(path);
+    const Reply reply = client_->put(address, "", condition);
+    if (is_rejected(reply, condition)) return false;
+    client_->check(reply, "write", address);
+    return true;
   }
 
   std::vector<ObjectInfo> list_keys(const std::string& folder, const ListOptions& options) {
@@ -274,6 +299,7 @@ class S3Store final : public ObjectStore {
 
   std::shared_ptr<RenewableCredentials> credentials_ = std::make_shared<RenewableCredentials>();
   std::shared_ptr<Client> client_;
+  std::optional<remote::ConditionCheck> conditions_;  // for any server but Amazon's
 };
 
 }  // namespace

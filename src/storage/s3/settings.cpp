@@ -3,41 +3,20 @@
 #include <aws/core/auth/AWSCredentialsProviderChain.h>
 #include <aws/core/auth/SSOCredentialsProvider.h>
 #include <aws/core/config/ConfigAndCredentialsCacheManager.h>
-#include <aws/core/platform/Environment.h>
 #include <aws/core/utils/StringUtils.h>
-
-#include <initializer_list>
 
 #include "model/error.h"
 #include "model/text.h"
 #include "storage/certificates.h"
+#include "storage/remote/options.h"
 
 namespace lakelet::s3 {
 namespace {
 
-using Options = std::map<std::string, std::string>;
-using Names = std::initializer_list<const char*>;
-
-std::string option(const Options& options, Names names) {
-  for (const char* name : names) {
-    if (const auto found = options.find(name); found != options.end() && !found->second.empty()) return found->second;
-  }
-  return {};
-}
-
-// An option that is present but empty hides its variable.
-std::string setting(const Options& options, Names names, const std::string& fallback = {}) {
-  if (std::string value = option(options, names); !value.empty()) return value;
-  for (const char* name : names) {
-    std::string value = options.contains(name) ? "" : Aws::Environment::GetEnv(name);
-    if (!value.empty()) return value;
-  }
-  return fallback;
-}
-
-bool is_true(const std::string& value) {
-  return value == "1" || Aws::Utils::StringUtils::ToLower(value.c_str()) == "true";
-}
+using remote::is_true;
+using remote::option;
+using remote::Options;
+using remote::setting;
 
 class ProfileCredentials final : public Aws::Auth::AWSCredentialsProviderChain {
  public:

@@ -10,9 +10,7 @@ namespace lakelet::s3 {
 
 class Client;
 
-// Reads large ranges in parallel parts, straight into the caller's buffer.
 std::unique_ptr<ObjectReader> open_reader(std::shared_ptr<Client> client, const std::string& path, int64_t size_bytes);
-// Uploads full parts in the background. An object smaller than one part is a single put.
 std::unique_ptr<ObjectWriter> open_writer(std::shared_ptr<Client> client, const std::string& path);
 
 }  // namespace lakelet::s3

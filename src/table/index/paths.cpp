@@ -2,6 +2,7 @@
 
 #include "model/format_text.h"
 #include "storage/location.h"
+#include "storage/schemes.h"
 #include "table/index/layout.h"
 
 namespace lakelet::index {
@@ -9,8 +10,7 @@ namespace {
 
 constexpr std::string_view kInside = "table/";
 constexpr std::string_view kLocal = "file/";
-constexpr std::string_view kRemote = "s3/";
-constexpr std::string_view kRemoteScheme = "s3://";
+constexpr std::string_view kAfterScheme = "://";
 constexpr std::string_view kExtension = ".idx";
 constexpr size_t kTagDigits = 12;
 
@@ -20,7 +20,7 @@ std::string suffix_of(const Definition& index) {
 
 std::string mirrored(const std::string& location, const std::string& data_path) {
   if (const auto relative = relative_to(location, data_path)) return std::string(kInside).append(*relative);
-  if (data_path.starts_with(kRemoteScheme)) return std::string(kRemote) + data_path.substr(kRemoteScheme.size());
+  if (is_remote(data_path)) return std::string(data_path).replace(data_path.find(':'), kAfterScheme.size(), "/");
   return std::string(kLocal) + data_path.substr(1);
 }
 
@@ -43,7 +43,9 @@ std::optional<std::string> data_file_of(const std::string& location, std::string
   if (!name.ends_with(kExtension) || name.size() <= kSuffixBytes) return std::nullopt;
   name.remove_suffix(kSuffixBytes);
   if (name.starts_with(kInside)) return child_of(location, name.substr(kInside.size()));
-  if (name.starts_with(kRemote)) return std::string(kRemoteScheme).append(name.substr(kRemote.size()));
+  if (const size_t slash = name.find('/');
+      slash != std::string_view::npos && !store_scheme(name.substr(0, slash)).empty())
+    return std::string(name).replace(slash, 1, kAfterScheme);
   if (name.starts_with(kLocal)) return std::string(name.substr(kLocal.size() - 1));
   return std::nullopt;
 }

@@ -10,6 +10,7 @@ from tempfile import TemporaryDirectory
 
 import pytest
 
+from support.azurite import running_azurite
 from support.glue import running_glue
 from support.minio import running_minio
 from support.postgresql import running_postgresql
@@ -20,6 +21,7 @@ from tools.testing import unit_test_target
 
 TIMEOUT_SECONDS = 900
 NEED_S3 = ("storage_tests", "catalog_tests")
+NEED_AZURE = ("storage_tests",)
 NEED_CATALOG_SERVERS = ("catalog_tests",)
 
 
@@ -68,6 +70,9 @@ class GoogleTestProgram(pytest.Directory):
         self.servers = ExitStack()
         self.minio = self.servers.enter_context(running_minio()) if self.program.name in NEED_S3 else None
         self.env = {}
+        if self.program.name in NEED_AZURE:
+            azurite = self.servers.enter_context(running_azurite())
+            self.env |= {"LAKELET_TEST_AZURITE_PORT": str(azurite.port), "LAKELET_TEST_AZURITE_KEY": azurite.key}
         if self.program.name in NEED_CATALOG_SERVERS:
             self.env["LAKELET_TEST_POSTGRESQL_URI"] = self.servers.enter_context(running_postgresql()).uri()
             self.env["LAKELET_TEST_REST_URL"] = self.servers.enter_context(running_rest_server()).url

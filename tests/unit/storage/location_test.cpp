@@ -16,13 +16,28 @@ TEST(Location, HasOneSpelling) {
   EXPECT_EQ(normalize_location("FILE://localhost/a"), "/a");
   EXPECT_EQ(normalize_location("s3a://bucket/a b/"), "s3://bucket/a b");
   EXPECT_EQ(normalize_location("S3N://bucket//"), "s3://bucket");
+  EXPECT_EQ(normalize_location("abfs://c@Account.dfs.core.windows.net/A/"), "abfss://c@account.dfs.core.windows.net/A");
+  EXPECT_EQ(normalize_location("AZ://c/"), "az://c");
   EXPECT_EQ(normalize_location("./a:b"), child_of(std::filesystem::current_path().string(), "a:b"));
 }
 
 TEST(Location, RefusesWhatItCannotReach) {
   EXPECT_THAT([] { normalize_location("gs://bucket/a"); }, fails_with(ErrorKind::kUnsupported, "'gs'"));
-  for (const std::string& location :
-       std::vector<std::string>{"", "s3://", "s3:///a", "s3:/a", "s3://b/a/../c", "file://host/a", {"/a\0b", 4}}) {
+  for (const std::string& location : std::vector<std::string>{"",
+                                                              "s3://",
+                                                              "s3:///a",
+                                                              "s3:/a",
+                                                              "s3://b/a/../c",
+                                                              "file://host/a",
+                                                              "az://",
+                                                              "az://c@a/t",
+                                                              "az://c/../d",
+                                                              "abfss://c/t",
+                                                              "abfss://c@a/t",
+                                                              "abfss://@a.dfs.x/t",
+                                                              "abfss://c@a.dfs.x:1/t",
+                                                              "abfss://c@a.b.dfs.x/t",
+                                                              {"/a\0b", 4}}) {
     EXPECT_THAT([&] { normalize_location(location); }, fails_with(ErrorKind::kInvalid)) << location;
   }
 }

@@ -25,10 +25,11 @@ class S3Store : public testing::Test {
     return open_storage(environment_, options);
   }
 
-  // Gives the next `times` requests that hold `text` to the handler, and forwards the others.
+  // Gives the next `times` requests that hold `text` to the handler, and forwards the others and the probes.
   void intercept(const std::string& text, int times, const HttpProxy::Handler& handler) {
     proxy_.handle([=, this](const std::string& request) mutable -> Response {
-      return holds(request, text) && times-- > 0 ? handler(request) : proxy_.forward(request);
+      return holds(request, text) && !holds(request, ".lakelet-probe-") && times-- > 0 ? handler(request)
+                                                                                       : proxy_.forward(request);
     });
   }
 
@@ -41,6 +42,18 @@ class S3Store : public testing::Test {
       proxy_.forward(request);
       return response;
     });
+  }
+
+  // MinIO would refuse a request that lacks a signed header, so the proxy signs a put of its own without it.
+  void strip(const std::string& header) {
+    proxy_.handle(
+        [=, this, direct = open({{"AWS_ENDPOINT_URL", loopback_endpoint(minio_port())}})](const std::string& request) {
+          if (!holds(request, "\r\n" + header + ":")) return proxy_.forward(request);
+          const size_t start = request.find('/');
+          direct->put("s3:/" + request.substr(start, request.find(' ', start) - start),
+                      request.substr(request.find("\r\n\r\n") + 4));
+          return HttpProxy::response(200);
+        });
   }
 
   void write_two_parts() {
@@ -59,6 +72,50 @@ class S3Store : public testing::Test {
   std::string path_ = root_ + "/1.json";
 };
 
+TEST_F(S3Store, RefusesAServerThatIgnoresIfNoneMatch) {
+  store_->put(path_, "theirs");
+  strip("if-none-match");
+  for (int attempt = 0; attempt < 2; ++attempt) {
+    EXPECT_THAT([&] { store_->put_if_absent(path_, "mine"); },
+                fails_with(ErrorKind::kUnsupported, "ignores If-None-Match"));
+  }
+  EXPECT_EQ(store_->get(path_), "theirs");
+  EXPECT_EQ(proxy_.count("DELETE"), 2);
+}
+
+TEST_F(S3Store, RefusesOnlyTheConditionThatIsIgnored) {
+  strip("if-match");
+  EXPECT_EQ(store_->put_if_absent(path_, "first"), PutOutcome::kWritten);
+  EXPECT_THAT([&] { store_->put_if_match(path_, "second", store_->head(path_).value().etag); },
+              fails_with(ErrorKind::kUnsupported, "ignores If-Match"));
+  EXPECT_EQ(store_->get(path_), "first");
+}
+
+TEST_F(S3Store, ChecksAConditionOnceAndShowsNoTraceOfIt) {
+  proxy_.handle([&](const std::string& request) {
+    return request.starts_with("DELETE") ? error_response(403, "AccessDenied") : proxy_.forward(request);
+  });
+  EXPECT_EQ(store_->put_if_absent(path_, "first"), PutOutcome::kWritten);
+  EXPECT_EQ(store_->put_if_absent(path_, "second"), PutOutcome::kRejected);
+  EXPECT_EQ(proxy_.count(".lakelet-probe-"), 3);
+  EXPECT_EQ(store_->list(root_, {}).size(), 1);
+}
+
+TEST_F(S3Store, AProbeThatIsDeletedMeanwhileConvictsNobody) {
+  const auto direct = open({{"AWS_ENDPOINT_URL", loopback_endpoint(minio_port())}});
+  proxy_.handle([&, is_first = true](const std::string& request) mutable {
+    if (holds(request, "if-none-match") && std::exchange(is_first, false)) direct->remove_folder(root_);
+    return proxy_.forward(request);
+  });
+  EXPECT_EQ(store_->put_if_absent(path_, "mine"), PutOutcome::kWritten);
+}
+
+TEST_F(S3Store, AFailedCheckLeavesNoDoubtAboutTheWrite) {
+  proxy_.handle([](const std::string& /*request*/) { return error_response(500, "InternalError"); });
+  EXPECT_THAT([&] { store_->put_if_absent(path_, "mine"); }, fails_with(ErrorKind::kUnavailable, "keeps failing"));
+  EXPECT_EQ(proxy_.count("1.json"), 0);
+}
+
 TEST_F(S3Store, ALostReplyIsUnknownAndNeverRejected) {
   forward_then_answer("PUT", std::nullopt);
   EXPECT_EQ(store_->put_if_absent(path_, "mine"), PutOutcome::kUnknown);
@@ -69,7 +126,7 @@ TEST_F(S3Store, ALostReplyIsUnknownWhenLibcurlItselfSendsAgain) {
   store_->head(path_);
   forward_then_answer("PUT", std::nullopt);
   EXPECT_EQ(store_->put_if_absent(path_, "mine"), PutOutcome::kUnknown);
-  EXPECT_EQ(proxy_.count("PUT"), 2);
+  EXPECT_EQ(proxy_.count("PUT /" + path_.substr(5)), 2);
   EXPECT_EQ(environment_->now(), FakeEnvironment::kStart) << "the store did not retry";
 }
 

@@ -2,9 +2,9 @@
 #include <latch>
 #include <thread>
 
+#include "storage/azure_server.h"
 #include "storage/location.h"
 #include "storage/object_store.h"
-#include "storage/s3_server.h"
 #include "support/fails_with.h"
 #include "support/memory_store.h"
 #include "support/temp_folder.h"
@@ -43,6 +43,9 @@ class StoreContract : public testing::TestWithParam<std::string> {
     if (GetParam() == "s3") {
       store_ = open_storage(system_environment(), {{"AWS_ENDPOINT_URL", loopback_endpoint(minio_port())}});
       root_ = fresh_s3_folder();
+    } else if (GetParam() == "azure") {
+      store_ = open_storage(system_environment(), azurite_options());
+      root_ = fresh_azure_folder();
     } else {
       store_ = GetParam() == "memory" ? std::make_shared<MemoryStore>() : open_storage(system_environment());
       root_ = folder_ / "root";
@@ -75,7 +78,7 @@ class StoreContract : public testing::TestWithParam<std::string> {
   std::string root_;
 };
 
-INSTANTIATE_TEST_SUITE_P(Stores, StoreContract, testing::Values("memory", "local", "s3"),
+INSTANTIATE_TEST_SUITE_P(Stores, StoreContract, testing::Values("memory", "local", "s3", "azure"),
                          [](const auto& store) { return store.param; });
 
 TEST_P(StoreContract, MissingThingsAreNoErrorUntilTheyAreRead) {

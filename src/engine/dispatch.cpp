@@ -2,6 +2,7 @@
 
 #include "engine/access/describe.h"
 #include "engine/access/gate.h"
+#include "engine/catalog/early_lookups.h"
 #include "engine/commands/attach.h"
 #include "engine/commands/commands.h"
 #include "engine/commands/convert.h"
@@ -270,6 +271,7 @@ Outcome Dispatcher::run_in_duckdb(duckdb::unique_ptr<duckdb::SQLStatement> state
   if (access::Guard* guard = access::Guard::of(runner_.workspace())) access::admit_to_duckdb(*guard, *statement);
   refuse_export_into_lake(runner_.workspace().database(), *statement);
   const bool is_query = statement->type == StatementType::SELECT_STATEMENT;
+  const EarlyLookups lookups(runner_, *statement);
   auto result = runner_.run(std::move(statement), is_query);
   if (result->properties.return_type == duckdb::StatementReturnType::QUERY_RESULT) return {.rows = std::move(result)};
   if (result->properties.return_type == duckdb::StatementReturnType::NOTHING) return {};

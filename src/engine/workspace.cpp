@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "engine/access/guard.h"
+#include "engine/catalog/early_lookups.h"
 #include "engine/dialect/statement.h"
 #include "engine/dialect/suffixes.h"
 #include "engine/read_only.h"
@@ -72,7 +73,9 @@ const std::optional<Relation>& Workspace::find(const TableName& name) {
   if (const auto known = relations_.find(key); known != relations_.end()) return checked(known->second);
   OpenCatalog& owner = use_catalog(name.catalog);
   if (!owner.lookup) owner.lookup = owner.catalog->begin_lookup();
-  std::optional<Relation> relation = owner.lookup({.space = name.space, .name = name.name});
+  auto begun = EarlyLookups::take(*this, name);
+  std::optional<Relation> relation =
+      begun.valid() ? begun.get() : owner.lookup({.space = name.space, .name = name.name});
   if (relation) relation->name.catalog = name.catalog;
   for (const Relation& created : created_) {
     if (!relation && equals_ignoring_case(key_of(created.name), key)) relation = created;

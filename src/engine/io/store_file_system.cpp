@@ -11,6 +11,7 @@
 #include "engine/errors.h"
 #include "engine/workspace.h"
 #include "storage/location.h"
+#include "storage/remote/remote_files.h"
 
 namespace lakelet::engine {
 namespace {
@@ -24,6 +25,12 @@ using duckdb::optional_ptr;
 
 constexpr const char* kTableFileSize = "lakelet_size";
 constexpr const char* kTableFileOffset = "lakelet_offset";
+constexpr const char* kIsOpened = "lakelet_is_opened";
+
+// It has the option kIsOpened.
+struct OpenedFileInfo final : duckdb::ExtendedOpenFileInfo {
+  std::shared_ptr<remote::RemoteFile> file;
+};
 
 std::optional<int64_t> number_in(const OpenFileInfo& file, const char* option) {
   if (!file.extended_info) return std::nullopt;
@@ -64,6 +71,7 @@ struct ObjectHandle final : FileHandle {
 
   ObjectInfo info;
   std::unique_ptr<ObjectReader> reader;
+  std::shared_ptr<remote::RemoteFile> remote;  // in place of the reader
   std::unique_ptr<ObjectWriter> writer;
   Uploads* uploads = nullptr;  // set with the writer
   int64_t start = 0;           // of a file inside another
@@ -73,6 +81,11 @@ struct ObjectHandle final : FileHandle {
 class StoreFileSystem final : public duckdb::FileSystem {
  public:
   explicit StoreFileSystem(std::shared_ptr<ObjectStore> store) : store_(std::move(store)) {}
+
+  std::shared_ptr<remote::RemoteFile> open_remote(const std::string& path, int64_t size_bytes,
+                                                  std::shared_ptr<remote::ReadCounts> counts) const {
+    return std::make_shared<remote::RemoteFile>(*store_, path, size_bytes, std::move(counts));
+  }
 
   std::string GetName() const override { return "LakeletStore"; }
   bool CanHandleFile(const std::string& path) override { return is_remote(path) && !path.starts_with("file:"); }
@@ -92,15 +105,21 @@ class StoreFileSystem final : public duckdb::FileSystem {
         uploads_.begin(file.path);
         return handle;
       }
-      if (const std::optional<int64_t> start = number_in(file, kTableFileOffset)) {
-        handle->start = *start;
-        handle->info = {.size_bytes = *known_size, .etag = "immutable"};
-        handle->reader = store_->open(path.substr(0, path.rfind('#')), *start + *known_size);
+      handle->start = number_in(file, kTableFileOffset).value_or(0);
+      const std::string whole = handle->start == 0 ? path : path.substr(0, path.rfind('#'));
+      if (known_size && is_read_remotely({.path = whole, .size_bytes = *known_size})) {
+        handle->remote = file.extended_info->options.contains(kIsOpened)
+                             ? static_cast<const OpenedFileInfo&>(*file.extended_info).file
+                             : open_remote(whole, handle->start + *known_size, std::make_shared<remote::ReadCounts>());
+        handle->info = {.size_bytes = *known_size, .etag = handle->remote->version()};
         return handle;
       }
-      // A table's file never changes, so a remote one is not worth a request to ask whether it has.
-      const bool trusts_table = known_size.value_or(0) > 0 && is_remote(path);
-      const auto info = trusts_table ? ObjectInfo{.size_bytes = *known_size, .etag = "immutable"} : store_->head(path);
+      if (handle->start != 0) {
+        handle->info = {.size_bytes = *known_size, .etag = "immutable"};
+        handle->reader = store_->open(whole, handle->start + *known_size);
+        return handle;
+      }
+      const std::optional<ObjectInfo> info = store_->head(path);
       if (!info && flags.ReturnNullIfNotExists()) return nullptr;
       if (!info) fail(ErrorKind::kNotFound, "There is no file {}", path);
       handle->info = *info;
@@ -113,7 +132,9 @@ class StoreFileSystem final : public duckdb::FileSystem {
   void Read(FileHandle& handle, void* buffer, int64_t size, idx_t offset) override {
     const std::span bytes(static_cast<char*>(buffer), static_cast<size_t>(size));
     const auto& object = handle.Cast<ObjectHandle>();
-    called_by_duckdb([&] { object.reader->read(object.start + static_cast<int64_t>(offset), bytes); });
+    const remote::RemoteFile::Piece piece{object.start + static_cast<int64_t>(offset), bytes};
+    called_by_duckdb(
+        [&] { object.remote ? object.remote->read({&piece, 1}) : object.reader->read(piece.offset, bytes); });
   }
   int64_t Read(FileHandle& handle, void* buffer, int64_t size) override {
     auto& object = handle.Cast<ObjectHandle>();
@@ -223,6 +244,8 @@ class RoutingFileSystem final : public duckdb::VirtualFileSystem {
     RegisterSubSystem(duckdb::make_uniq<StoreFileSystem>(store));
   }
 
+  const StoreFileSystem& table_files() const { return table_files_; }
+
  protected:
   duckdb::unique_ptr<FileHandle> OpenFileExtended(const OpenFileInfo& file, FileOpenFlags flags,
                                                   optional_ptr<FileOpener> opener) override {
@@ -248,13 +271,24 @@ duckdb::unique_ptr<duckdb::FileSystem> make_file_system(const std::shared_ptr<Ob
   return duckdb::make_uniq<RoutingFileSystem>(store);
 }
 
-OpenFileInfo table_file(const DataFile& file, int64_t offset) {
+OpenFileInfo table_file(const DataFile& file, int64_t offset, std::shared_ptr<remote::RemoteFile> opened) {
   // DuckDB caches a file's bytes by its path.
   OpenFileInfo info(offset == 0 ? file.path : file.path + '#' + std::to_string(offset));
-  info.extended_info = duckdb::make_shared_ptr<duckdb::ExtendedOpenFileInfo>();
+  const auto extended = duckdb::make_shared_ptr<OpenedFileInfo>();
+  if (opened) extended->options[kIsOpened] = duckdb::Value::BOOLEAN(true);
+  extended->file = std::move(opened);
+  info.extended_info = extended;
   info.extended_info->options[kTableFileSize] = duckdb::Value::BIGINT(file.size_bytes);
   if (offset != 0) info.extended_info->options[kTableFileOffset] = duckdb::Value::BIGINT(offset);
   return info;
+}
+
+bool is_read_remotely(const DataFile& file) { return file.size_bytes > 0 && is_remote(file.path); }
+
+std::shared_ptr<remote::RemoteFile> open_remote_file(duckdb::ClientContext& context, const DataFile& file,
+                                                     int64_t offset, std::shared_ptr<remote::ReadCounts> counts) {
+  const auto& system = static_cast<const RoutingFileSystem&>(*duckdb::DBConfig::GetConfig(context).file_system);
+  return system.table_files().open_remote(file.path, offset + file.size_bytes, std::move(counts));
 }
 
 }  // namespace lakelet::engine

@@ -7,6 +7,11 @@
 #include "model/file_slice.h"
 #include "storage/object_store.h"
 
+namespace lakelet::remote {
+class RemoteFile;
+struct ReadCounts;
+}  // namespace lakelet::remote
+
 namespace lakelet::engine {
 
 // DuckDB's file system. Tables' files and everything remote go through `store`, so that there is one set of
@@ -14,6 +19,13 @@ namespace lakelet::engine {
 duckdb::unique_ptr<duckdb::FileSystem> make_file_system(const std::shared_ptr<ObjectStore>& store);
 
 // How to open a table's file through it. With an `offset`, the file is the stretch of its size that starts there.
-duckdb::OpenFileInfo table_file(const DataFile& file, int64_t offset = 0);
+// If `opened` is given, every handle reads through that.
+duckdb::OpenFileInfo table_file(const DataFile& file, int64_t offset = 0,
+                                std::shared_ptr<remote::RemoteFile> opened = nullptr);
+
+// Whether a table's file is read as a RemoteFile.
+bool is_read_remotely(const DataFile& file);
+std::shared_ptr<remote::RemoteFile> open_remote_file(duckdb::ClientContext& context, const DataFile& file,
+                                                     int64_t offset, std::shared_ptr<remote::ReadCounts> counts);
 
 }  // namespace lakelet::engine

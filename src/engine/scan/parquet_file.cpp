@@ -10,6 +10,7 @@
 #include "engine/io/store_file_system.h"
 #include "engine/scan/legacy_calendar.h"
 #include "engine/scan/parquet_shape.h"
+#include "engine/scan/remote_groups.h"
 #include "engine/types.h"
 #include "engine/variant/casts.h"
 #include "engine/variant/stored_form.h"
@@ -107,15 +108,21 @@ void fill_field(Vector& parent, idx_t count, std::span<const size_t> path, const
 
 class ParquetFile final : public ColumnFile {
  public:
+  // The last two are for a remote file.
   ParquetFile(duckdb::ClientContext& context, const DataFile& file, FieldMatching matching, int64_t offset,
-              bool promotes_loosely)
-      : reader_(std::make_unique<duckdb::ParquetReader>(context, table_file(file, offset), reader_options())),
+              bool promotes_loosely, const std::shared_ptr<ReadAhead>& scan,
+              const std::shared_ptr<remote::RemoteFile>& opened)
+      : reader_(std::make_unique<duckdb::ParquetReader>(context, table_file(file, offset, opened), reader_options())),
         stored_root_(*reader_->root_schema),
         matching_(matching),
         promotes_loosely_(promotes_loosely),
         calendar_(footer()) {
     reader_->root_schema->children.clear();
     check_row_count(footer(), file.row_count);
+    if (!opened) return;
+    const RemoteGroups::Parts groups{.count = [this] { return parts(); },
+                                     .group_of = [this](size_t part) { return group_of(part); }};
+    remote_ = std::make_unique<RemoteGroups>(context, *reader_, scan, opened, offset, groups);
   }
 
   int64_t rows() const override { return static_cast<int64_t>(reader_->NumRows()); }
@@ -239,7 +246,8 @@ class ParquetFile final : public ColumnFile {
   bool decodes_twice_ = false;
   std::shared_ptr<const PositionSet> positions_;
   bool keeps_positions_ = false;
-  std::vector<size_t> selected_groups_;  // where it keeps them: the row groups that have one, which are the parts
+  std::vector<size_t> selected_groups_;   // where it keeps them: the row groups that have one, which are the parts
+  std::unique_ptr<RemoteGroups> remote_;  // last, since other threads use the rest through it
 };
 
 class ParquetFile::RowGroupCursor final : public Cursor {
@@ -251,17 +259,26 @@ class ParquetFile::RowGroupCursor final : public Cursor {
   }
 
   void start(size_t part) override {
-    scan_.prefetch_mode = is_remote_;
+    if (file_.remote_) {
+      awaits_rows_ = file_.remote_->start(scan_, part);
+      return;
+    }
+    scan_.prefetch_mode = prefetches_;
     file_.reader_->InitializeScan(context_, scan_, {file_.group_of(part)});
-    is_remote_ = scan_.prefetch_mode;
-    // DuckDB calls a remote file damaged if the columns to prefetch are larger than their row group.
+    prefetches_ = scan_.prefetch_mode;
+    // DuckDB calls a file damaged if the columns to prefetch are larger than their row group.
     if (file_.decodes_twice_) scan_.prefetch_mode = false;
   }
 
   duckdb::DataChunk* next() override {
     do {
       const duckdb::AsyncResult result = file_.reader_->Scan(context_, scan_, decoded_);
-      if (result.GetResultType() == duckdb::AsyncResultType::FINISHED) return nullptr;
+      const bool is_finished = result.GetResultType() == duckdb::AsyncResultType::FINISHED;
+      if (awaits_rows_ && (is_finished || decoded_.size() > 0)) {
+        awaits_rows_ = false;
+        file_.remote_->note_part(!is_finished);
+      }
+      if (is_finished) return nullptr;
     } while (decoded_.size() == 0);
     const idx_t count = decoded_.size();
     for (const size_t i : file_.rebased_columns_)
@@ -291,7 +308,8 @@ class ParquetFile::RowGroupCursor final : public Cursor {
   duckdb::ClientContext& context_;
   const ParquetFile& file_;
   duckdb::ParquetReaderScanState scan_{};
-  bool is_remote_ = false;
+  bool prefetches_ = false;
+  bool awaits_rows_ = false;  // of a remote part that has given none yet
   duckdb::DataChunk decoded_;
   duckdb::DataChunk widened_;  // has no columns where the types are the wanted ones already
 };
@@ -304,7 +322,9 @@ std::unique_ptr<ColumnFile::Cursor> ParquetFile::open_cursor(duckdb::ClientConte
 
 std::unique_ptr<ColumnFile> open_parquet_file(duckdb::ClientContext& context, const DataFile& file,
                                               FieldMatching matching, int64_t offset, bool promotes_loosely) {
-  return std::make_unique<ParquetFile>(context, file, matching, offset, promotes_loosely);
+  const std::shared_ptr<ReadAhead> scan = is_read_remotely(file) ? ReadAhead::current() : nullptr;
+  return std::make_unique<ParquetFile>(context, file, matching, offset, promotes_loosely, scan,
+                                       scan ? open_remote_file(context, file, offset, scan->counts()) : nullptr);
 }
 
 }  // namespace lakelet::engine

@@ -152,6 +152,17 @@ Description describe_files(const ScanPlan& plan) {
   return description;
 }
 
+Description describe_scan(const ScanState& state) {
+  Description description = describe_files(state.plan);
+  if (const remote::ReadCounts* reads = state.queue.remote_reads()) {
+    description["Requests"] = std::to_string(reads->requests);
+    description["Bytes fetched"] = std::to_string(reads->bytes);
+    description["Memory cache hits"] = std::to_string(reads->memory_hits);
+    description["Disk cache hits"] = std::to_string(reads->disk_hits);
+  }
+  return description;
+}
+
 // DuckDB copies and compares plans through their serialised form. A plan never leaves its statement, so its number
 // there is enough.
 void serialize(duckdb::Serializer& serializer, const duckdb::optional_ptr<FunctionData> bind_data,
@@ -284,7 +295,7 @@ duckdb::TableFunction scan_function() {
     return describe_files(input.bind_data->Cast<ScanPlan>());
   };
   function.dynamic_to_string = [](duckdb::TableFunctionDynamicToStringInput& input) {
-    return describe_files(input.global_state->Cast<ScanState>().plan);
+    return describe_scan(input.global_state->Cast<ScanState>());
   };
   function.serialize = serialize;
   function.deserialize = deserialize;

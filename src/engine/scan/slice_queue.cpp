@@ -2,12 +2,29 @@
 
 #include "engine/scan/scan_plan.h"
 #include "model/error.h"
+#include "model/parallel.h"
+#include "storage/location.h"
 
 namespace lakelet::engine {
+namespace {
+
+constexpr size_t kFirstRemoteSlices = 16;
+constexpr size_t kMostRemoteSlices = 128;
+constexpr size_t kMostOpeningThreads = 64;
+constexpr size_t kFewOpeningThreads = 4;
+
+// Any other holds rows in memory from when it is opened.
+bool is_light(const FileSlice& slice) {
+  return slice.logs.empty() && slice.equality_deletes.empty() && slice.base.encoding == FileEncoding::kParquet;
+}
+
+}  // namespace
 
 SliceQueue::SliceQueue(const ScanRequest& request, std::span<const FileSlice> files, size_t threads)
     : request_(request), files_(files), equality_deletes_(group_equality_deletes(files)), lookahead_(threads) {
   for (const FileSlice& file : files) total_bytes_ += static_cast<double>(stored_bytes(file));
+  if (std::ranges::any_of(files, [](const FileSlice& file) { return is_remote(file.base.path); }))
+    read_ahead_ = std::make_shared<ReadAhead>();
 }
 
 std::optional<SliceQueue::Work> SliceQueue::take(duckdb::ClientContext& context) {
@@ -16,9 +33,11 @@ std::optional<SliceQueue::Work> SliceQueue::take(duckdb::ClientContext& context)
     if (failure_) std::rethrow_exception(failure_);
     if (context.IsInterrupted()) throw duckdb::InterruptException();
     const auto ready = readers_.find(current_);
-    if (ready == readers_.end()) {
+    if (const size_t due = remote_slices_due(); due > 0) {
+      open_next(context, lock, due);
+    } else if (ready == readers_.end()) {
       if (next_to_open_ < std::min(files_.size(), current_ + lookahead_)) {
-        open_next(context, lock);
+        open_next(context, lock, 1);
       } else {
         opened_.wait(lock);
       }
@@ -34,20 +53,46 @@ std::optional<SliceQueue::Work> SliceQueue::take(duckdb::ClientContext& context)
   return std::nullopt;
 }
 
-void SliceQueue::open_next(duckdb::ClientContext& context, std::unique_lock<std::mutex>& lock) {
-  const size_t number = next_to_open_++;
+// How many to open now, so that the scan will not wait for their footers and deletes.
+size_t SliceQueue::remote_slices_due() const {
+  const size_t ahead = std::clamp(4 * current_, kFirstRemoteSlices, kMostRemoteSlices);
+  if (!read_ahead_ || is_opening_many_ || next_to_open_ - current_ > ahead / 2) return 0;
+  size_t end = next_to_open_;
+  while (end < std::min(files_.size(), current_ + ahead) && is_light(files_[end])) ++end;
+  return end - next_to_open_;
+}
+
+// The caller waits for its helpers, so that none outlives the scan's filters.
+void SliceQueue::open_next(duckdb::ClientContext& context, std::unique_lock<std::mutex>& lock, size_t count) {
+  const size_t first = std::exchange(next_to_open_, next_to_open_ + count);
+  const size_t threads = slices_need_files_ ? kMostOpeningThreads : kFewOpeningThreads;
+  const size_t files_before = read_ahead_ ? read_ahead_->files_opened() : 0;
+  if (count > 1) is_opening_many_ = true;
   lock.unlock();
+  std::exception_ptr failure;
   try {
-    // Threads that have no slice to open leave their cores to those that merge logs.
-    auto reader =
-        std::make_shared<const SliceReader>(context, request_, files_[number], std::move(equality_deletes_[number]),
-                                            std::max<size_t>(lookahead_ / files_.size(), 1));
-    lock.lock();
-    readers_.emplace(number, std::move(reader));
+    for_each_in_parallel(count, threads, [&](size_t i) { open(context, first + i); });
+    if (read_ahead_) read_ahead_->start(first, first + count);
   } catch (...) {
-    if (!lock.owns_lock()) lock.lock();
-    failure_ = std::current_exception();
+    failure = std::current_exception();
   }
+  lock.lock();
+  if (failure) failure_ = failure;
+  if (count > 1) {
+    is_opening_many_ = false;
+    slices_need_files_ = read_ahead_->files_opened() > files_before;
+  }
+  opened_.notify_all();
+}
+
+void SliceQueue::open(duckdb::ClientContext& context, size_t number) {
+  const ReadAhead::Opening opening(read_ahead_, number);
+  // Threads that have no slice to open leave their cores to those that merge logs.
+  auto reader =
+      std::make_shared<const SliceReader>(context, request_, files_[number], std::move(equality_deletes_[number]),
+                                          std::max<size_t>(lookahead_ / files_.size(), 1));
+  const std::scoped_lock lock(mutex_);
+  readers_.emplace(number, std::move(reader));
   opened_.notify_all();
 }
 

@@ -16,6 +16,7 @@ from tempfile import TemporaryDirectory
 from bench import (
     kafka_workload,
     layout_workloads,
+    remote_workload,
     replication_workload,
     report,
     serve_workload,
@@ -53,6 +54,7 @@ WORKLOADS: dict[str, type[Workload]] = {
     "refresh": view_workloads.Refresh,
     "ingest-postgresql": replication_workload.IngestPostgresql,
     "python": workloads.Python,
+    "remote": remote_workload.Remote,
 }
 
 

@@ -4,7 +4,7 @@ import json
 import os
 import re
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from bench.engine import (
@@ -31,11 +31,12 @@ _END = "end_of_rows"
 
 
 def run_script(
-    lake: Path,
+    lake: Path | str,
     setup: Sequence[str],
     statements: Sequence[str],
     queries: Sequence[str] = (),
     memory_limit: str | None = None,
+    storage_options: Mapping[str, str] | None = None,
 ) -> Run:
     """Times `statements` and `queries`, but not `setup`."""
     script = [(sql, False) for sql in setup] + [(sql, True) for sql in statements]
@@ -50,6 +51,7 @@ def run_script(
         "--timer",
     ]
     command += [f"--memory-limit={memory_limit}"] if memory_limit else []
+    command += [f"--storage-option={name}={value}" for name, value in (storage_options or {}).items()]
     run, output, log = run_measured(list(map(str, command)), "".join(f"{sql};\n" for sql, _ in script))
     times = re.findall(r"(?m)^Time: ([\d.]+) s$", log)
     if len(times) != len(script):

@@ -1,5 +1,6 @@
 """The workloads that load, append and read."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -65,7 +66,7 @@ class Python(Workload):
 class Tpch(Workload):
     """the 22 TPC-H queries"""
 
-    targets = (Target(Role.FLOOR, speed=0.9),)
+    targets: Sequence[Target] = (Target(Role.FLOOR, speed=0.9),)
 
     def prepare(self) -> None:
         [rows] = run_duckdb(

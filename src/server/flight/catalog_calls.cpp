@@ -34,8 +34,9 @@ std::string in_catalog(std::string_view column) {
   return format_text("{0} = $1 AND coalesce($2::VARCHAR, '') IN ('', {0})", column);
 }
 
-std::string like(std::string_view column, int parameter) {
-  return format_text(R"(({0} LIKE ${1}::VARCHAR ESCAPE '\') IS NOT FALSE)", column, parameter);
+std::string like(Service& service, std::string_view column, int parameter) {
+  const char* backslash = service.settings().lake.dialect == SqlDialect::kSpark ? R"('\\')" : R"('\')";
+  return format_text("({} LIKE ${}::VARCHAR ESCAPE {}) IS NOT FALSE", column, parameter, backslash);
 }
 
 }  // namespace
@@ -125,7 +126,7 @@ CatalogCalls::Stream CatalogCalls::DoGetDbSchemas(const Call& call, const sql::G
       call, Schemas::GetDbSchemasSchema(),
       format_text("SELECT catalog_name, schema_name AS db_schema_name FROM information_schema.schemata "
                   "WHERE {} AND {} ORDER BY 2",
-                  in_catalog("catalog_name"), like("schema_name", 3)),
+                  in_catalog("catalog_name"), like(service_, "schema_name", 3)),
       {service_.settings().lake.catalog_name, or_null(command.catalog), or_null(command.db_schema_filter_pattern)});
 }
 
@@ -169,7 +170,7 @@ CatalogCalls::Stream CatalogCalls::DoGetTables(const Call& call, const sql::GetT
           format_text("SELECT table_catalog AS catalog_name, table_schema AS db_schema_name, table_name, "
                       "if(table_type = 'VIEW', 'VIEW', 'TABLE') AS table_type FROM information_schema.tables t "
                       "WHERE {} AND {} AND {} AND if(t.table_type = 'VIEW', $5, $6) ORDER BY 2, 3",
-                      in_catalog("table_catalog"), like("table_schema", 3), like("table_name", 4)),
+                      in_catalog("table_catalog"), like(service_, "table_schema", 3), like(service_, "table_name", 4)),
           {service_.settings().lake.catalog_name, or_null(command.catalog), or_null(command.db_schema_filter_pattern),
            or_null(command.table_name_filter_pattern), wants("VIEW"), wants("TABLE") || wants("BASE TABLE")});
   if (!command.include_schema) return stream_of(Schemas::GetTablesSchema(), std::move(tables));

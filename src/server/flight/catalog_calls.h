@@ -69,13 +69,13 @@ class CatalogCalls : public arrow::flight::sql::FlightSqlServerBase {
  protected:
   // With one endpoint, which is this server.
   static Info info_of(const arrow::Schema& schema, const Descriptor& request, std::string ticket);
+  static Stream stream_of(const std::shared_ptr<arrow::Schema>& schema, arrow::RecordBatchVector batches);
 
   Service& service() { return service_; }
 
  private:
   using Schemas = arrow::flight::sql::SqlSchema;
 
-  static Stream stream_of(const std::shared_ptr<arrow::Schema>& schema, arrow::RecordBatchVector batches);
   // The columns of `schema` that the query lacks are NULL.
   arrow::RecordBatchVector ask(const Call& call, const std::shared_ptr<arrow::Schema>& schema, std::string query,
                                std::vector<Parameter> values = {});

@@ -21,6 +21,8 @@ using flight::principal_of;
 using flight::Run;
 
 constexpr std::chrono::hours kPreparedLifetime{1};
+// The handle of every result without columns. Clients seldom fetch those, so nothing is kept for them.
+constexpr const char* kNoResult = "none";
 
 struct Prepared {
   std::string text;
@@ -84,6 +86,7 @@ class FlightServer::Endpoint final : public flight::CatalogCalls {
   }
 
   Stream DoGetStatement(const Call& call, const sql::StatementQueryTicket& ticket) override {
+    if (ticket.statement_handle == kNoResult) return stream_of(arrow::schema(arrow::FieldVector{}), {});
     return answer<Stream>(call, [&] {
       const std::string& user = principal_of(call).name;
       std::shared_ptr<Run> run = runs_.find(user, ticket.statement_handle);
@@ -132,7 +135,9 @@ class FlightServer::Endpoint final : public flight::CatalogCalls {
     return answer<arrow::Status>(call, [&] {
       const std::shared_ptr<Prepared> prepared =
           prepared_.find(principal_of(call).name, command.prepared_statement_handle);
-      flight::ParameterRows rows = flight::read_parameters(service(), call, *reader);
+      flight::ParameterRows rows = flight::read_parameters(service(), *reader);
+      // One row is the common case, and nothing runs until the client asks for it.
+      if (rows.size() > 1) flight::require_whole_upload(call);
       const std::scoped_lock lock(prepared->mutex);
       prepared->bound = std::move(rows);
       return arrow::Status::OK();
@@ -149,8 +154,11 @@ class FlightServer::Endpoint final : public flight::CatalogCalls {
     return answer<arrow::Result<int64_t>>(call, [&] {
       const std::shared_ptr<Prepared> prepared =
           prepared_.find(principal_of(call).name, command.prepared_statement_handle);
-      flight::ParameterRows rows = flight::read_parameters(service(), call, *reader);
-      const bool has_no_rows = rows.empty() && checked(reader->GetSchema())->num_fields() > 0;
+      flight::ParameterRows rows = flight::read_parameters(service(), *reader);
+      // For a statement without parameters, a client may send no schema at all.
+      const auto schema = reader->GetSchema();
+      const bool has_no_rows = rows.empty() && schema.ok() && (*schema)->num_fields() > 0;
+      if (!rows.empty() && !rows[0].empty()) flight::require_whole_upload(call);
       return has_no_rows
                  ? 0
                  : Run(service(), principal_of(call), bind(prepared->text, std::move(rows))).update(is_gone(call));
@@ -168,8 +176,10 @@ class FlightServer::Endpoint final : public flight::CatalogCalls {
     CancelStatus status = CancelStatus::kNotCancellable;
     for (const arrow::flight::FlightEndpoint& endpoint : request.info->endpoints()) {
       const auto ticket = sql::StatementQueryTicket::Deserialize(endpoint.ticket.ticket);
-      if (const auto run = ticket.ok() ? runs_.take(principal_of(call).name, ticket->statement_handle) : nullptr)
-        status = run->abandon() ? CancelStatus::kCancelled : CancelStatus::kCancelling;
+      if (const auto run = ticket.ok() ? runs_.take(principal_of(call).name, ticket->statement_handle) : nullptr) {
+        const bool has_ended = run->abandon();
+        if (!run->has_run()) status = has_ended ? CancelStatus::kCancelled : CancelStatus::kCancelling;
+      }
     }
     return arrow::flight::CancelFlightInfoResult(status);
   }
@@ -208,8 +218,16 @@ class FlightServer::Endpoint final : public flight::CatalogCalls {
 
   Info start(const Call& call, const Descriptor& request, std::vector<BoundStatement> statements) {
     const auto run = std::make_shared<Run>(service(), principal_of(call), std::move(statements));
+    // A user with too many open results is refused before anything commits.
+    const std::string& user = principal_of(call).name;
+    const std::string handle = runs_.add(user, run);
+    const auto close = [&](void*) { runs_.take(user, handle); };
+    std::unique_ptr<void, decltype(close)> closing(this, close);
     const std::shared_ptr<arrow::Schema> schema = run->open(is_gone(call));
-    return info_of(*schema, request, checked(sql::CreateStatementQueryTicket(runs_.add(principal_of(call).name, run))));
+    if (schema->num_fields() == 0)
+      return info_of(*schema, request, checked(sql::CreateStatementQueryTicket(kNoResult)));
+    std::ignore = closing.release();
+    return info_of(*schema, request, checked(sql::CreateStatementQueryTicket(handle)));
   }
 
   sql::ActionCreatePreparedStatementResult describe(const Call& call, const std::string& text) {

@@ -98,7 +98,7 @@ std::optional<size_t> plain_insert_length(const std::string& statement, size_t c
   const std::vector<dialect::Token> tokens = dialect::tokenize(statement);
   dialect::Cursor cursor(statement, tokens);
   if (count == 0 || !cursor.at("INSERT [OR] [REPLACE] INTO")) return std::nullopt;
-  while (!cursor.at_end() && !cursor.at("VALUES") && !cursor.at("SELECT|FROM|WITH")) cursor.skip();
+  while (!cursor.at_end() && !cursor.at("VALUES|SELECT|FROM|WITH|WHERE")) cursor.skip();
   if (!cursor.accept("VALUES")) return std::nullopt;
   const size_t length = cursor.previous_end();
   for (size_t i = 0; i < count; ++i) {

@@ -33,6 +33,9 @@ class Run {
   std::shared_ptr<arrow::RecordBatch> next(const IsGone& is_gone);
   const std::shared_ptr<arrow::Schema>& schema() const { return schema_; }
 
+  // After open(): whether the statements have run, and their rows only wait to be read.
+  bool has_run() const { return has_run_; }
+
   // Whether this is the first reader.
   bool claim() { return !is_claimed_.exchange(true); }
   // Cancels it. False if a call is working on it, which will end soon.
@@ -42,10 +45,12 @@ class Run {
   // As one of the server's running queries.
   void work(const IsGone& is_gone, const std::function<void()>& step);
   int64_t execute_all();
+  void fetch();
 
   Service& service_;
   std::vector<BoundStatement> statements_;
   std::shared_ptr<arrow::Schema> schema_;
+  std::atomic<bool> has_run_ = false;
   std::atomic<bool> is_claimed_ = false;
   std::atomic<bool> is_cancelled_ = false;
 
@@ -57,6 +62,7 @@ class Run {
   std::optional<Result> result_;
   std::shared_ptr<arrow::RecordBatch> unsent_;
   int64_t rows_per_message_ = 0;
+  bool has_committed_ = false;
 };
 
 }  // namespace lakelet::server::flight

@@ -11,6 +11,7 @@
 #include "model/error.h"
 #include "model/text.h"
 #include "server/arrow_errors.h"
+#include "server/flight/stream_deadlines.h"
 
 namespace lakelet::server::flight {
 namespace {
@@ -118,7 +119,7 @@ arrow::flight::FlightServerOptions server_options(Service& service) {
   // The handshake then succeeds, once the middleware has let it through.
   options.auth_handler = std::make_shared<arrow::flight::NoOpAuthHandler>();
   options.middleware.emplace_back(kMiddleware, std::make_shared<Authentication>(service));
-  options.builder_hook = [&http](void* hooked) {
+  options.builder_hook = [&http, &service](void* hooked) {
     auto& builder = *static_cast<grpc::ServerBuilder*>(hooked);
     builder.SetMaxReceiveMessageSize(static_cast<int>(std::min<size_t>(http.largest_body, INT_MAX)));
     builder.SetResourceQuota(grpc::ResourceQuota().SetMaxThreads(static_cast<int>(http.most_connections)));
@@ -126,6 +127,7 @@ arrow::flight::FlightServerOptions server_options(Service& service) {
     const auto timeout = static_cast<int>(std::min<int64_t>(http.client_timeout.count(), INT_MAX));
     builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_TIME_MS, timeout);
     builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_TIMEOUT_MS, timeout);
+    limit_streams(builder, service.settings().queries.longest_time + http.client_timeout);
   };
   return options;
 }

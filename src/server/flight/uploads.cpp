@@ -9,6 +9,7 @@
 
 #include <thread>
 
+#include "engine/arrow/adapted_types.h"
 #include "engine/dialect/lexer.h"
 #include "engine/io/temporary_file.h"
 #include "model/error.h"
@@ -26,12 +27,6 @@ using namespace std::chrono_literals;
 
 constexpr const char* kUploadName = "lakelet_upload";
 constexpr size_t kMostParameterRows = 1'000'000;
-
-// To a reader, a client that gave up looks like one that has finished. gRPC says which it was a moment later.
-void require_whole_upload(const ServerCallContext& call) {
-  std::this_thread::sleep_for(100ms);
-  if (call.is_cancelled()) fail(ErrorKind::kCancelled, "The client broke off its upload, so nothing was written.");
-}
 
 void read_batches(FlightMessageReader& reader, const std::function<void(const arrow::RecordBatch&)>& consume) {
   for (auto chunk = checked(reader.Next()); chunk.data || chunk.app_metadata; chunk = checked(reader.Next())) {
@@ -100,6 +95,19 @@ bool exists(Service& service, Session& session, const std::string& table) {
   return true;
 }
 
+// As a write gives them to a table that it creates.
+ArrowSource in_microseconds(ArrowSource rows) {
+  rows.open = [open = std::move(rows.open)](ArrowArrayStream* stream) {
+    open(stream);
+    engine::adapt_types(*stream, [](const std::string&) { return false; });
+  };
+  return rows;
+}
+
+HttpError taken(const std::string& name) {
+  return {409, format_text("Table {} already exists. Append to it, or replace it.", name), "AlreadyExistsException"};
+}
+
 std::string replacement(const std::string& table, const WriteOptions& options) {
   std::vector<std::string> key;
   for (const std::string& column : options.key) key.push_back(dialect::quote(column, '`'));
@@ -110,7 +118,12 @@ std::string replacement(const std::string& table, const WriteOptions& options) {
 
 }  // namespace
 
-ParameterRows read_parameters(Service& service, const ServerCallContext& call, FlightMessageReader& reader) {
+void require_whole_upload(const ServerCallContext& call) {
+  std::this_thread::sleep_for(100ms);
+  if (call.is_cancelled()) fail(ErrorKind::kCancelled, "The client broke off its upload, so nothing was written.");
+}
+
+ParameterRows read_parameters(Service& service, FlightMessageReader& reader) {
   ParameterRows rows;
   int64_t bytes = 0;
   read_batches(reader, [&](const arrow::RecordBatch& batch) {
@@ -121,7 +134,6 @@ ParameterRows read_parameters(Service& service, const ServerCallContext& call, F
                       "The parameters are larger than the server allows. Send fewer at a time, or use bulk ingest.");
     append_parameters(batch, rows);
   });
-  if (rows.size() > 1) require_whole_upload(call);
   return rows;
 }
 
@@ -132,6 +144,9 @@ int64_t ingest(Service& service, const ServerCallContext& call, const sql::State
   if (command.temporary || command.transaction_id)
     fail(ErrorKind::kUnsupported, "The server has no temporary tables, and no transactions across calls.");
   const WriteOptions options = options_of(command);
+  const sql::TableDefinitionOptions& wanted = command.table_definition_options;
+  if (options.mode == SaveMode::kUpsert && wanted.if_exists != IfPresent::kAppend)
+    fail(ErrorKind::kInvalid, "An upsert keeps the table's other rows. Ingest with a mode that appends.");
   std::string table = dialect::quote(command.table, '`');
   const bool has_catalog = !command.catalog.value_or("").empty();
   if (const std::string space = command.schema.value_or(""); !space.empty() || has_catalog)
@@ -144,17 +159,22 @@ int64_t ingest(Service& service, const ServerCallContext& call, const sql::State
   ArrowSource rows;
   query.wait_for_client([&] { rows = receive(call, reader, query, count); });
   query.run([&] {
-    const sql::TableDefinitionOptions& wanted = command.table_definition_options;
     const bool is_there = exists(service, session, table);
     if (!is_there && wanted.if_not_exist != IfAbsent::kCreate)
       fail(ErrorKind::kNotFound, "Table {} does not exist. Ingest with a mode that creates it.", command.table);
-    if (!is_there || wanted.if_exists == IfPresent::kAppend)
-      return static_cast<void>(session.write(table, rows, options));
-    if (wanted.if_exists != IfPresent::kReplace)
-      throw HttpError(409, format_text("Table {} already exists. Append to it, or replace it.", command.table),
-                      "AlreadyExistsException");
-    session.register_arrow(kUploadName, rows);
-    session.execute(replacement(table, options));
+    if (wanted.if_exists == IfPresent::kAppend) {
+      session.write(table, rows, options);
+    } else if (!is_there) {
+      // A write by itself would append to a table that another client has created meanwhile.
+      session.execute("BEGIN");
+      if (!session.write(table, rows, options).action.starts_with("CREATE")) throw taken(command.table);
+      session.execute("COMMIT");
+    } else if (wanted.if_exists == IfPresent::kReplace) {
+      session.register_arrow(kUploadName, in_microseconds(rows));
+      session.execute(replacement(table, options));
+    } else {
+      throw taken(command.table);
+    }
   });
   return count;
 }

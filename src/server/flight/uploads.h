@@ -8,8 +8,10 @@
 // What clients send through DoPut.
 namespace lakelet::server::flight {
 
-ParameterRows read_parameters(Service& service, const arrow::flight::ServerCallContext& call,
-                              arrow::flight::FlightMessageReader& reader);
+// To a reader, a client that gave up looks like one that has finished. gRPC says which it was a moment later.
+void require_whole_upload(const arrow::flight::ServerCallContext& call);
+
+ParameterRows read_parameters(Service& service, arrow::flight::FlightMessageReader& reader);
 
 // Commits all the rows or none, and gives their count.
 int64_t ingest(Service& service, const arrow::flight::ServerCallContext& call,

@@ -25,6 +25,11 @@ def expect(chromium):
 
 
 @pytest.fixture
+def server(serve, request):
+    return serve("--dialect", getattr(request, "param", "duckdb"))
+
+
+@pytest.fixture
 def page(chromium, server):
     """It must run without an error or a dialog, and ask nothing of any other server."""
     faults = []
@@ -85,6 +90,46 @@ def test_browsing_a_table(page, server, expect):
     expect(page.get_by_text("No maintenance is due.")).to_be_visible()
 
 
+def visit(page, server, path):
+    page.goto(f"{server.url}/#/{path}")
+
+
+@pytest.mark.parametrize("server", ["duckdb", "spark"], indirect=True)
+def test_every_kind_of_table_and_a_restricted_user(page, server, expect):
+    formats = ("delta", "iceberg", "hudi")
+    for kind in formats:
+        server.sql(f"""CREATE TABLE empty_{kind} (id INT PRIMARY KEY, part VARCHAR) USING {kind};
+            CREATE TABLE {kind} (id INT PRIMARY KEY, part VARCHAR) USING {kind} PARTITIONED BY (part);
+            INSERT INTO {kind} SELECT i, 'p' || i % 2 FROM range(10) AS r(i); DELETE FROM {kind} WHERE id = 1""")
+    server.sql("CREATE VIEW v AS SELECT * FROM delta WHERE id = 4")
+    ann = server.new_user("ann", "SELECT ON delta")
+    server.sql("CREATE POLICY one ON delta FOR ann USING (id = 2)")
+
+    def check(path, selector, texts):
+        visit(page, server, path)
+        expect(page.locator("h1")).to_contain_text(re.compile(f"/ {path.split('/')[2]}$"))
+        expect(page.locator(".waiting")).to_have_count(0)
+        assert page.get_by_role("alert").all_inner_texts() == []
+        expect(page.locator(selector)).to_have_text(texts)
+
+    sign_in(page, server.token)
+    for kind in formats:
+        figures = "dl > :nth-child(-n+2) dd"
+        # A Hudi log does not tell how many rows it deletes.
+        check(f"table/main/{kind}", figures, [kind, "not counted" if kind == "hudi" else "9"])
+        check(f"table/main/empty_{kind}", figures, [kind, "0"])
+    check("view/main/v/preview", "td", ["4", "p0"])
+    check("view/main/v/schema", "td:first-child", ["id", "part"])
+    visit(page, server, "table/100%")
+    expect(page.locator("h1")).to_have_text("Lake")
+
+    page.get_by_role("button", name="Sign out").click()
+    sign_in(page, ann.token)
+    expect(page.locator(".account span")).to_have_text("ann")
+    check("table/main/delta", ".timeline strong", ["DELETE", "WRITE", "CREATE TABLE"])
+    check("table/main/delta/preview", "td", ["2", "p0"])
+
+
 def test_the_editor(page, server, expect):
     sign_in(page, server.token)
     follow(page, "SQL editor")
@@ -104,6 +149,10 @@ def test_the_editor(page, server, expect):
     page.get_by_label("Kind of chart").select_option("Line")
     expect(page.locator(".chart circle")).to_have_count(3)
 
+    run(page, "CREATE TABLE u (id INT); SELECT 'x' AS explain_value FROM range(2)")
+    expect(page.get_by_role("cell")).to_have_text(["x", "x"])
+    expect(page.get_by_role("navigation", name="Tables").get_by_role("link")).to_have_text(["t", "u"])
+
     run(page, "FROM range(1000000000000)")
     expect(page.get_by_role("status")).to_contain_text("The first 1,000 rows")
     run(page, f"SELECT error('{MARKUP}')")
@@ -116,28 +165,29 @@ def test_the_editor(page, server, expect):
 
 
 def test_grants_and_the_audit_trail(page, server, expect):
-    server.sql("CREATE TABLE open AS SELECT 1 AS id; CREATE TABLE secret AS SELECT 2 AS id")
+    server.sql("""CREATE TABLE open AS SELECT 1 AS id;
+        CREATE NAMESPACE "a.b"; CREATE TABLE "a.b".secret AS SELECT 2 AS id""")
     sign_in(page, server.token)
     follow(page, "Access")
     page.get_by_label("New user").fill("ann")
     page.get_by_role("button", name="Create user").click()
     ann = server.client(page.get_by_role("status").locator("code").inner_text())
-    for table in ("open", "secret"):
-        page.get_by_label("Object").fill(f"main.{table}")
+    for table in ("main.open", "a.b.secret"):
+        page.get_by_label("Object").fill(table)
         page.get_by_label("User or role").fill("ann")
         page.get_by_role("button", name="Grant").click()
-        expect(page.get_by_role("row", name=f"ann SELECT table main.{table}")).to_be_visible()
-    page.get_by_role("row", name="ann SELECT table main.secret").get_by_role("button", name="Revoke").click()
+        expect(page.get_by_role("row", name=f"ann SELECT table {table}")).to_be_visible()
+    page.get_by_role("row", name="ann SELECT table a.b.secret").get_by_role("button", name="Revoke").click()
     expect(page.get_by_role("status")).to_contain_text("REVOKE")
     assert ann.value("FROM open") == 1
-    assert ann.attempt("SELECT id FROM secret").status in (403, 404)
+    assert ann.attempt('SELECT id FROM "a.b".secret').status in (403, 404)
 
     wait_until(lambda: server.value("SELECT count(*) FROM lake_audit() WHERE user_name = 'ann'") == 2)
     follow(page, "Audit trail")
-    page.get_by_label("User").fill("ann")
+    page.get_by_label("User", exact=True).fill("ann")
     page.get_by_label("Text").fill("SECRET")
     page.get_by_role("button", name="Search").click()
-    expect(page.locator("tbody tr")).to_have_text([re.compile("ann.*SELECT id FROM secret")])
+    expect(page.locator("tbody tr")).to_have_text([re.compile("ann.*SELECT id FROM .*secret")])
 
     page.get_by_role("button", name="Sign out").click()
     sign_in(page, ann.token)

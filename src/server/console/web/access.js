@@ -12,18 +12,25 @@ const PRIVILEGES = ["SELECT", "INSERT", "UPDATE", "DELETE", "ALTER", "CREATE", "
  * @param {string} kind
  * @param {string} name
  */
-function objectOf(kind, name) {
+async function objectOf(kind, name) {
   if (kind === "lake") return "LAKE";
   if (kind === "location") return `LOCATION '${name.replaceAll("'", "''")}'`;
   if (kind === "namespace") return `NAMESPACE ${quoted(name)}`;
-  const dot = name.indexOf(".");
-  return dot < 0 ? quoted(name) : `${quoted(name.slice(0, dot))}.${quoted(name.slice(dot + 1))}`;
+  // Both parts of a name may hold dots.
+  const tables = await records(
+    `SELECT table_schema AS space, table_name AS name FROM information_schema.tables
+      WHERE table_catalog = current_catalog() AND lower(table_schema || '.' || table_name) = lower(?)`,
+    [name],
+  );
+  if (tables.length > 1) throw new Error(`Several tables are called ${name}. Use the SQL editor, and quote the name.`);
+  const parts = tables.length === 1 ? [tables[0].space, tables[0].name] : name.split(/\.(.*)/s, 2);
+  return parts.map(quoted).join(".");
 }
 
 /** @param {Row} grant */
-function revocation({ privilege, column_name, kind, object, grantee }) {
+async function revocation({ privilege, column_name, kind, object, grantee }) {
   const column = column_name ? ` (${quoted(column_name)})` : "";
-  return `REVOKE ${privilege}${column} ON ${objectOf(String(kind), String(object))} FROM ${quoted(grantee)}`;
+  return `REVOKE ${privilege}${column} ON ${await objectOf(String(kind), String(object))} FROM ${quoted(grantee)}`;
 }
 
 /** @param {string} label */
@@ -47,9 +54,10 @@ export function accessPage(isAdmin) {
   const notice = box("");
   const content = box("stack");
 
-  /** @param {string} sql */
-  async function change(sql) {
+  /** @param {string | Promise<string>} statement */
+  async function change(statement) {
     try {
+      const sql = await statement;
       const { columns, rows } = await run(sql);
       const token = rows[0]?.[columns.indexOf("token")];
       const message = token ? ["The token is shown only this once: ", el("code", {}, String(token))] : [sql];
@@ -62,7 +70,7 @@ export function accessPage(isAdmin) {
 
   /**
    * @param {string} action
-   * @param {() => string} statement
+   * @param {() => string | Promise<string>} statement
    * @param {import("./dom.js").Child[]} controls
    */
   function form(action, statement, ...controls) {
@@ -80,8 +88,8 @@ export function accessPage(isAdmin) {
     kind.onchange = () => {
       object.disabled = kind.value === "lake";
     };
-    const statement = () =>
-      `GRANT ${privilege.value} ON ${objectOf(kind.value, object.value)} TO ${quoted(grantee.value)}`;
+    const statement = async () =>
+      `GRANT ${privilege.value} ON ${await objectOf(kind.value, object.value)} TO ${quoted(grantee.value)}`;
     return card(
       "Grants",
       form("Grant", statement, privilege, "on", kind, object, "to", grantee),

@@ -20,6 +20,9 @@ export class Exact {
  * @typedef {{space: string, name: string}} TableName
  */
 
+/** The user lacks a privilege, or sees only part of a table. */
+export class Refusal extends Error {}
+
 export const token = {
   get: () => sessionStorage.getItem(TOKEN_KEY),
   /** @param {string} value */
@@ -49,9 +52,15 @@ export async function run(sql, params = [], { maxRows, signal } = {}) {
     body: JSON.stringify({ sql, params, max_rows: maxRows }),
     signal,
   });
-  const body = JSON.parse(await response.text(), keepDigits);
+  // The server cuts a long answer short if its query fails, and a proxy's error is no JSON.
+  const body = await response
+    .text()
+    .then((text) => JSON.parse(text, keepDigits))
+    .catch(() => {
+      throw new Error(`The answer (status ${response.status}) broke off. The query may have failed in a later row.`);
+    });
   if (response.status === 401) window.dispatchEvent(new CustomEvent("signed-out", { detail: body.error.message }));
-  if (!response.ok) throw new Error(body.error.message);
+  if (!response.ok) throw new (response.status === 403 ? Refusal : Error)(body.error.message);
   return body;
 }
 

@@ -1,3 +1,5 @@
+import { Refusal } from "./api.js";
+
 /** @typedef {Node | string | null | undefined | false} Child */
 
 /**
@@ -70,7 +72,7 @@ export function later(load) {
   const place = box("later", box("muted waiting", "Loading…"));
   load().then(
     (content) => place.replaceChildren(content),
-    (error) => place.replaceChildren(problem(error)),
+    (error) => place.replaceChildren(error instanceof Refusal ? box("muted empty", error.message) : problem(error)),
   );
   return place;
 }

@@ -46,7 +46,9 @@ function outcome(result, milliseconds) {
       `${result.effect ? describe(result.effect) : "Done"} · ${time}`,
     );
   }
-  if (result.columns.at(-1) === "explain_value") return el("pre", { className: "plan" }, String(result.rows[0].at(-1)));
+  if (result.columns.join() === "explain_key,explain_value" && result.rows.length === 1) {
+    return el("pre", { className: "plan" }, String(result.rows[0][1]));
+  }
   const place = box("");
   const views = Object.entries({ Table: grid, Chart: resultChart }).map(([name, view]) => {
     const tab = button(name, () => {
@@ -94,15 +96,16 @@ export function editorPage() {
     [start.disabled, cancel.hidden] = [true, false];
     output.replaceChildren(box("muted waiting", "Running…"));
     const began = performance.now();
+    const sql = text.value.slice(text.selectionStart, text.selectionEnd).trim() || text.value;
     try {
-      const sql = text.value.slice(text.selectionStart, text.selectionEnd).trim() || text.value;
       const result = await run(sql, [], { maxRows: ROW_LIMITS[limit.selectedIndex], signal: running.signal });
       output.replaceChildren(outcome(result, performance.now() - began));
-      if (result.effect) window.dispatchEvent(new Event("lake-changed"));
     } catch (error) {
       const cancelled = "Cancelled. If it was a write, the table's history shows whether it had committed.";
       output.replaceChildren(problem(running.signal.aborted ? cancelled : error));
     }
+    // An answer tells only of a script's last statement, and an error of none.
+    if (/\b(create|drop|undrop|alter|replace|call)\b/i.test(sql)) window.dispatchEvent(new Event("lake-changed"));
     [start.disabled, cancel.hidden] = [false, true];
   }
 

@@ -13,9 +13,17 @@ function brand() {
   return box("brand", el("img", { src: "console/icon.svg", alt: "" }), "Lakelet");
 }
 
+function partsOfAddress() {
+  try {
+    return location.hash.split("/").slice(1).map(decodeURIComponent);
+  } catch {
+    return [];
+  }
+}
+
 /** @param {boolean} isAdmin */
 function currentPage(isAdmin) {
-  const [kind, space, name, tab] = location.hash.split("/").slice(1).map(decodeURIComponent);
+  const [kind, space, name, tab] = partsOfAddress();
   if ((kind === "table" || kind === "view") && name) return tablePage(kind, { space, name }, tab);
   if (kind === "sql") return editorPage();
   if (kind === "access") return accessPage(isAdmin);
@@ -77,7 +85,7 @@ function showConsole(user, isAdmin) {
 async function enter() {
   try {
     const [me] = await records(
-      "SELECT current_user() AS name, count(*) > 0 AS is_admin FROM lake_roles() WHERE name = 'admin'",
+      "SELECT current_user AS name, count(*) > 0 AS is_admin FROM lake_roles() WHERE name = 'admin'",
     );
     showConsole(String(me.name), me.is_admin === true);
   } catch (error) {

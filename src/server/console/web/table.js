@@ -69,7 +69,7 @@ async function timeline(table, count) {
 async function fileSizes(table) {
   const buckets = await records(
     `SELECT CAST(floor(log2(greatest(size_bytes, 1))) AS INT) AS power, count(*) AS files
-      FROM lake_files(?) GROUP BY 1 ORDER BY 1`,
+      FROM lake_files(?) WHERE path <> '' GROUP BY 1 ORDER BY 1`,
     [qualified(table)],
   );
   if (buckets.length === 0) return box("muted empty", "No data files yet.");
@@ -120,9 +120,11 @@ function advice(figures) {
 async function summary(table) {
   const [[detail], [live]] = await Promise.all([
     records(`DESCRIBE DETAIL ${qualified(table)}`),
-    records("SELECT sum(row_count - deleted_rows) AS n, count(*) - count(row_count) AS unknown FROM lake_files(?)", [
-      qualified(table),
-    ]),
+    records(
+      `SELECT sum(live) AS n, count(*) - count(live) AS unknown
+        FROM (SELECT row_count - deleted_rows AS live FROM lake_files(?))`,
+      [qualified(table)],
+    ),
   ]);
   const partitions = Array.isArray(detail.partitionColumns) ? detail.partitionColumns.map(asText) : [];
   const figures = [

@@ -1,12 +1,10 @@
 #include "table/positions.h"
 
+#include "model/restore_marks.h"
 #include "model/text.h"
 
 namespace lakelet {
 namespace {
-
-constexpr std::string_view kMarkPrefix = "lakelet.seen.v1:";
-constexpr int64_t kRestored = -1;
 
 std::string mark_of(const std::string& id) { return std::string(kMarkPrefix) + id; }
 
@@ -34,7 +32,7 @@ void RestoreWatch::set_position(const std::string& id, int64_t position) {
 std::optional<bool> RestoreWatch::is_restored(const std::string& id) {
   const std::optional<int64_t> seen = table_.view()->application_position(mark_of(id));
   if (!seen) return std::nullopt;
-  if (seen == kRestored) return true;
+  if (seen == kRestoredMark) return true;
   for (size_t age = 0;; ++age) {
     const HistoryEntry* commit = entry(age);
     if (commit == nullptr || time_of(*commit) <= *seen) return false;
@@ -44,7 +42,7 @@ std::optional<bool> RestoreWatch::is_restored(const std::string& id) {
 
 void RestoreWatch::note_restore() {
   for (const auto& [id, position] : table_.view()->application_positions()) {
-    if (is_mark(id)) table_.set_application_position(id, kRestored);
+    if (is_mark(id)) table_.set_application_position(id, kRestoredMark);
   }
 }
 

@@ -5,6 +5,7 @@
 #include "format/hudi/text_parts.h"
 #include "format/json_reader.h"
 #include "format/json_writer.h"
+#include "model/restore_marks.h"
 #include "storage/location.h"
 
 namespace lakelet::hudi {
@@ -56,6 +57,25 @@ void apply_change(const TableState& state, const Instant& commit, std::string_vi
   });
 }
 
+// The time of the last rollback or restore. Empty if there is none.
+std::string_view last_undoing(const Timeline& timeline) {
+  std::string_view time;
+  for (const Instant& instant : timeline.instants()) {
+    if (instant.action == Action::kRollback || instant.action == Action::kRestore) time = instant.time;
+  }
+  return time;
+}
+
+// Positions go back with the commits that a rollback destroys, but a source that was told of them does not.
+void mark_undone(CarriedState& carried, const CarriedState& undone) {
+  for (auto& [id, value] : carried.positions) {
+    const auto later = undone.positions.find(id);
+    if (!id.starts_with(kMarkPrefix) || later == undone.positions.end() || later->second == value) continue;
+    value = kRestoredMark;
+    carried.sequence = undone.sequence;  // so the next commit's state outranks the one without the mark
+  }
+}
+
 }  // namespace
 
 std::string CarriedState::to_json() const {
@@ -78,22 +98,24 @@ std::string carried_state_path(const TableFolder& folder) { return child_of(fold
 
 CarriedState read_carried_state(const TableState& state, const std::string& newest) {
   std::vector<const Instant*> instants = state.timeline().commits();
-  std::erase_if(instants, [&](const Instant* commit) { return commit->time > newest; });
+  const bool is_past = std::erase_if(instants, [&](const Instant* commit) { return commit->time > newest; }) > 0;
   const std::vector<const CommitMetadata*> commits = state.commits(instants);
   const auto latest = std::ranges::max_element(
       commits, {}, [](const CommitMetadata* commit) { return parse_number(commit->entry(kSequenceKey)); });
   CarriedState carried;
   if (latest != commits.end() && !(*latest)->entry(kStateKey).empty())
     carried = parse_state(state.folder(), instants[latest - commits.begin()]->path, (*latest)->entry(kStateKey));
-  if (commits.empty() || commits.back()->is_lakelets()) return carried;
+  const std::string_view undone_at = is_past ? "" : last_undoing(state.timeline());
+  if (commits.empty() || (commits.back()->is_lakelets() && undone_at <= carried.instant)) return carried;
 
   const std::string path = carried_state_path(state.folder());
   const std::optional<std::string> text = state.folder().store().get(path);
   if (!text) return carried;
   CarriedState copy = parse_state(state.folder(), path, *text);
-  const bool counts =
-      copy.sequence > carried.sequence && VisibleInstants{state.timeline(), newest}.contains(copy.instant);
-  return counts ? copy : carried;
+  if (copy.sequence <= carried.sequence) return carried;
+  if (VisibleInstants{state.timeline(), newest}.contains(copy.instant)) return copy;
+  if (copy.instant < undone_at && state.timeline().find_write(copy.instant) == nullptr) mark_undone(carried, copy);
+  return carried;
 }
 
 Properties record_config_change(const Properties& before, Properties after, const std::string& instant,

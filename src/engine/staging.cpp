@@ -8,6 +8,7 @@
 #include "engine/names.h"
 #include "engine/types.h"
 #include "engine/vector_import.h"
+#include "engine/write/change_query.h"
 
 namespace lakelet::engine {
 
@@ -135,6 +136,23 @@ TableState state_of(Connection& connection, std::string_view table) {
     return Outcome{};
   });
   return state;
+}
+
+std::vector<bool> rows_that_break(Connection& connection, const Schema& schema, const RowBatch& rows,
+                                  const CheckConstraint& check) {
+  const StagedRows staged(connection, schema, rows);
+  std::vector<bool> is_broken;
+  connection.execute([&](QueryRunner& runner) {
+    auto query = runner.parse_query({.text = format_text("SELECT 1 FROM {}", StagedRows::kTable)});
+    query->node->Cast<duckdb::SelectNode>().select_list = ast::list(breaks(check, schema));
+    const auto result = runner.run(std::move(query));
+    while (const auto chunk = result->Fetch()) {
+      const bool* values = duckdb::FlatVector::GetData<bool>(chunk->data[0]);
+      is_broken.insert(is_broken.end(), values, values + chunk->size());
+    }
+    return Outcome{};
+  });
+  return is_broken;
 }
 
 Schema columns_of(Connection& connection, std::string_view query) {

@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "engine/connection.h"
 #include "model/change.h"
@@ -43,6 +44,10 @@ struct TableState {
 };
 
 TableState state_of(Connection& connection, std::string_view table);
+
+// For each of the rows, whether it breaks the constraint.
+std::vector<bool> rows_that_break(Connection& connection, const Schema& schema, const RowBatch& rows,
+                                  const CheckConstraint& check);
 
 // The columns of a query's result.
 Schema columns_of(Connection& connection, std::string_view query);

@@ -206,6 +206,7 @@ void Attempt::write_open() {
 }
 
 void Attempt::begin_copy(Feed& feed) {
+  time_.reset();  // that of the last transaction, however long ago
   is_copying_ = true;
   feed.naming_table([&] {
     feed.target().tag();

@@ -21,6 +21,7 @@ struct PipelineContext {
   Progress& progress;
   std::function<bool()> is_stopped;
   std::set<std::string> copied_anew{};  // the tables that --resnapshot is done with
+  Position start{};                     // see open_source()
 };
 
 // One source's life in a pipeline: it decides when the tables commit, and has a worker do that while the source goes

@@ -41,7 +41,7 @@ void attempt_once(PipelineContext& context) {
   options.has_dead_letters = !context.options.dead_letters.empty();
   options.interval = context.options.interval;
   options.resnapshot = options.resnapshot && context.copied_anew.empty();
-  const std::unique_ptr<Source> source = open_source(context.lake, options);
+  const std::unique_ptr<Source> source = open_source(context.lake, options, context.start);
   Attempt attempt(context, *source);
   try {
     source->run(attempt);
@@ -102,7 +102,7 @@ std::vector<std::string> pipeline_status(const Lake& lake, const PipelineOptions
                     false);
   PipelineContext context{.lake = lake, .options = options, .progress = progress, .is_stopped = [] { return false; }};
   return hiding_secrets(options, [&] {
-    const std::unique_ptr<Source> source = open_source(lake, options.source);
+    const std::unique_ptr<Source> source = open_source(lake, options.source, context.start);
     Attempt attempt(context, *source, true);
     source->inspect(attempt);
     for (const auto& [name, feed] : attempt.feeds()) {
@@ -116,7 +116,8 @@ std::vector<std::string> pipeline_status(const Lake& lake, const PipelineOptions
 }
 
 std::string drop_pipeline(const Lake& lake, const PipelineOptions& options) {
-  return hiding_secrets(options, [&] { return open_source(lake, options.source)->drop(); });
+  Position start;
+  return hiding_secrets(options, [&] { return open_source(lake, options.source, start)->drop(); });
 }
 
 std::string destination_id(const Options& lake, const std::string& into) {

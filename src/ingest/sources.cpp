@@ -19,10 +19,10 @@ std::unique_ptr<Source> open_in_module(std::string_view module, std::string_view
 
 }  // namespace
 
-std::unique_ptr<Source> open_source(const Lake& lake, const SourceOptions& options) {
+std::unique_ptr<Source> open_source(const Lake& lake, const SourceOptions& options, Position& start) {
   const std::string& scheme = options.address.scheme;
   if (scheme.empty() || names_files(scheme)) return open_folder_source(lake, options);
-  if (scheme == "kafka") return kafka::open_source(options);
+  if (scheme == "kafka") return kafka::open_source(lake, options, start);
   if (scheme == "postgresql" || scheme == "postgres") return open_in_module("postgresql_source", "PostgreSQL", options);
   if (scheme == "mysql") return open_in_module("mysql_source", "MySQL", options);
   fail(ErrorKind::kInvalid,

@@ -6,6 +6,31 @@
 #include "model/text.h"
 
 namespace lakelet::ingest {
+namespace {
+
+// A cast would print nested values in DuckDB's own notation.
+std::string with_json(const std::string& value, const Type& from, const Type& to) {
+  if (!from.is_nested()) return value;
+  if (to.kind == TypeKind::kString) return format_text("to_json({})::VARCHAR", value);
+  if (from.kind != to.kind || from.kind == TypeKind::kMap) return value;
+  if (from.kind == TypeKind::kList) {
+    const std::string item = with_json("item", from.children[0].type, to.children[0].type);
+    return item == "item" ? value : format_text("list_transform({}, lambda item: {})", value, item);
+  }
+  std::vector<std::string> fields;
+  bool has_json = false;
+  for (const Field& field : from.children) {
+    const std::optional<size_t> own = position_among(to.children, field.name);
+    if (!own) continue;
+    const std::string given = field_text(value, field.name);
+    const std::string wanted = with_json(given, field.type, to.children[*own].type);
+    has_json = has_json || wanted != given;
+    fields.push_back(format_text("{}: {}", literal(field.name), wanted));
+  }
+  return has_json ? format_text("CASE WHEN {} IS NOT NULL THEN {{{}}} END", value, join(fields, ", ")) : value;
+}
+
+}  // namespace
 
 std::string identifier(std::string_view name) { return dialect::quote(name, '"'); }
 
@@ -29,6 +54,14 @@ std::string type_text(const Type& type) {
     default:
       return to_string(type);
   }
+}
+
+std::string field_text(std::string_view structure, std::string_view field) {
+  return format_text("struct_extract({}, {})", structure, literal(field));
+}
+
+std::string cast_text(const std::string& value, const Type& from, const Type& to) {
+  return format_text("CAST({} AS {})", with_json(value, from, to), type_text(to));
 }
 
 std::string for_each(const std::vector<std::string>& names, std::string_view pattern, std::string_view separator) {

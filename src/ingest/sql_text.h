@@ -14,6 +14,9 @@ namespace lakelet::ingest {
 std::string identifier(std::string_view name);
 std::string literal(std::string_view text);
 std::string type_text(const Type& type);
+std::string field_text(std::string_view structure, std::string_view field);
+// The value as one of a type that holds it. Where that has text for something nested, the text is JSON.
+std::string cast_text(const std::string& value, const Type& from, const Type& to);
 
 // `pattern` once for each name, with the quoted name in place of each '@'.
 std::string for_each(const std::vector<std::string>& names, std::string_view pattern,

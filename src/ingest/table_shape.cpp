@@ -6,6 +6,7 @@
 #include "ingest/sql_text.h"
 #include "model/decimal.h"
 #include "model/error.h"
+#include "table/alter.h"
 
 namespace lakelet::ingest {
 namespace {
@@ -88,7 +89,8 @@ void add_alterations(const std::string& path, const Type& from, const Type& to, 
 }
 
 // Where the format cannot widen a column, its values move to a new one.
-void change_type(Session& session, const std::string& table, const Field& field, const Type& type) {
+void change_type(Session& session, const std::string& table, const TableMetadata& metadata, const Field& field,
+                 const Type& type) {
   const std::string column = identifier(field.name);
   std::vector<std::string> clauses;
   add_alterations(column, field.type, type, clauses);
@@ -96,6 +98,12 @@ void change_type(Session& session, const std::string& table, const Field& field,
     return engine::try_to_alter(session.connection(), format_text("ALTER TABLE {} {}", table, clause));
   };
   if (std::ranges::all_of(clauses, alter)) return;
+  if (!can_rewrite(metadata, field.name)) {
+    fail(ErrorKind::kUnsupported,
+         R"(column "{}" is {} in the table and {} in the source. The format cannot widen it, and the table's )"
+         "definition depends on it. Name a new table, or {}",
+         field.name, to_string(field.type), to_string(type), kStartAnew);
+  }
   const std::string wider = identifier(field.name + "_widened");
   session.execute(format_text("ALTER TABLE {} ADD COLUMN {} {} AFTER {}", table, wider, type_text(type), column));
   session.execute(format_text("UPDATE {} SET {} = {}", table, wider, column));
@@ -176,8 +184,8 @@ void grow(StoredShape& table, const Layout& layout, const std::string& source_ta
     if (!shape.has_every_column || shape.schema.position_of(field.name) || options.excludes(source_table, field.name))
       continue;
     fail(ErrorKind::kInvalid,
-         R"(column "{}" was dropped or renamed in the source. Do the same to the table with ALTER TABLE, keep it with )"
-         "--exclude, or {}",
+         R"(column "{}" was dropped or renamed in the source. Do the same to the table with ALTER TABLE, leave it )"
+         "NULL with --exclude, or {}",
          field.name, kStartAnew);
   }
   if (!table.key.empty() && !std::ranges::is_permutation(table.key, layout.key, equals_ignoring_case)) {
@@ -191,6 +199,17 @@ void grow(StoredShape& table, const Layout& layout, const std::string& source_ta
     } else if (shape.has_every_column) {
       table.schema.fields.push_back({.name = field.name, .type = storable(field.type)});
     }
+  }
+}
+
+bool can_rewrite(const TableMetadata& table, const std::string& column) {
+  TableMetadata trial = table;
+  trial.schema.fields.emplace_back();  // for the new column, since a table's only one cannot go
+  try {
+    alter::drop_field(trial, {column});
+    return true;
+  } catch (const Error&) {
+    return false;
   }
 }
 
@@ -230,7 +249,7 @@ bool evolve_table(Session& session, const std::string& name, const TableMetadata
       has_changed = true;
     } else if (const Type type = merged(table.schema.fields[*own], field, shape);
                type != table.schema.fields[*own].type) {
-      change_type(session, name, table.schema.fields[*own], type);
+      change_type(session, name, table, table.schema.fields[*own], type);
       has_changed = true;
     }
   }

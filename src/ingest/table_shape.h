@@ -32,10 +32,14 @@ std::shared_ptr<const Layout> layout_of(const Shape& shape, const std::string& s
 // a type that the table cannot take, and for another key.
 void grow(StoredShape& table, const Layout& layout, const std::string& source_table, const SourceOptions& options);
 
+// Whether the column can give way to one of another type. Not if the key, a partitioning or a constraint uses it.
+bool can_rewrite(const TableMetadata& table, const std::string& column);
+
 // These run in the session's transaction. `name` is as SQL spells it.
 void create_table(Session& session, const std::string& name, const Layout& layout, const PipelineOptions& options,
                   bool replaces);
-// False if the table is as it must be.
+// False if the table is as it must be. Throws kUnsupported, and leaves the transaction usable, for a column that can
+// neither be widened nor rewritten.
 bool evolve_table(Session& session, const std::string& name, const TableMetadata& table, const Layout& layout);
 
 }  // namespace lakelet::ingest

@@ -11,6 +11,7 @@ namespace lakelet::ingest {
 namespace {
 
 constexpr const char* kCopiedKeys = "lakelet_copied_keys";
+constexpr const char* kForgetting = "delta.setTransactionRetentionDuration";
 
 }  // namespace
 
@@ -86,23 +87,30 @@ void TargetTable::write(const Steps& steps) {
 }
 
 void TargetTable::adopt(const Layout& layout) {
+  if (metadata() == nullptr) return create(layout);
   const bool keeps_history = options_.source.keeps_history;
-  bool replaces = false;
-  if (must_empty_ && starts_anew_ && !keeps_history) {
+  const bool may_replace = must_empty_ && starts_anew_ && !keeps_history;
+  if (may_replace) {
     try {
       StoredShape shape(*metadata(), options_);
       grow(shape, layout, source_table_, options_.source);
     } catch (const Error&) {
-      replaces = true;
+      return create(layout);
     }
   }
-  if (metadata() == nullptr || replaces) {
-    create_table(session_, name_, layout, options_, replaces);
-    must_empty_ = false;
-    return refresh();
-  }
   if (must_empty_ && !(is_copy_ && keeps_history)) empty(now_micros());
-  if (evolve_table(session_, name_, *metadata(), layout)) refresh();
+  try {
+    if (evolve_table(session_, name_, *metadata(), layout)) refresh();
+  } catch (const Error& error) {
+    if (!may_replace || error.kind() != ErrorKind::kUnsupported) throw;
+    create(layout);
+  }
+}
+
+void TargetTable::create(const Layout& layout) {
+  create_table(session_, name_, layout, options_, metadata() != nullptr);
+  must_empty_ = false;
+  refresh();
 }
 
 void TargetTable::empty(int64_t micros) {
@@ -114,13 +122,18 @@ void TargetTable::empty(int64_t micros) {
 
 void TargetTable::apply(const Step& step) {
   const Layout& layout = *step.rows->layout;
-  const bool is_ordered = metadata()->ordering_field && step.rows->batch.unchanged().empty();
   const Keep keep = options_.source.keeps_history ? Keep::kLastOfEachTransaction
-                    : is_ordered                  ? Keep::kAllFromLastDelete
+                    : metadata()->ordering_field  ? Keep::kAllFromLastDelete
                                                   : Keep::kLast;
   const NetChanges net(step, keep);
   const engine::StagedRows staged(session_.connection(), net.schema(), net.rows());
-  apply(changes_of(layout, net), keep == Keep::kLast);
+  Changes changes = changes_of(layout, net);
+  if (keep != Keep::kAllFromLastDelete || net.stored_columns().empty()) return apply(changes, keep == Keep::kLast);
+  // The deletes run first, and would take the unchanged values of a row whose key moves.
+  session_.execute(format_text("CREATE TEMP TABLE lakelet_completed AS {} ORDER BY {}", changes.query, kArrival));
+  changes.query = "FROM temp.lakelet_completed";
+  apply(changes, false);
+  session_.execute("DROP TABLE temp.lakelet_completed");
 }
 
 void TargetTable::apply(const Changes& changes, bool has_one_change_a_key) {
@@ -140,10 +153,7 @@ Changes TargetTable::changes_of(const Layout& layout, const NetChanges& net) con
   const Schema& stored = metadata()->schema;
   const auto value_of = [&](const std::string& staged, size_t column) {
     const Field& given = layout.shape.schema.fields[column];
-    const Type& wanted = stored.fields[*stored.position_of(given.name)].type;
-    std::string value = "r." + staged;
-    if (wanted.kind == TypeKind::kString && given.type.is_nested()) value = format_text("to_json({})", value);
-    return format_text("CAST({} AS {})", value, type_text(wanted));
+    return cast_text("r." + staged, given.type, stored.fields[*stored.position_of(given.name)].type);
   };
   Changes changes{.table = name_, .key = layout.key, .has_deletes = net.has_deletes()};
   std::string values;
@@ -206,11 +216,15 @@ std::optional<int64_t> TargetTable::commit(StoredPosition next) {
   ++next.commits;
   // A table that was replaced may have forgotten what it held.
   refresh();
+  if (metadata()->properties.contains(kForgetting) && !next.source.empty()) {
+    fail(ErrorKind::kInvalid, "with {} it would forget its position, and get rows twice. UNSET that property",
+         kForgetting);
+  }
   for (const auto& [id, value] : next.changes_from(StoredPosition::read(state_.positions, identity_), identity_))
     session_.execute(format_text("CALL system.set_position({}, {}, {})", literal(name_), literal(id), value));
   const std::optional<int64_t> version = session_.execute("COMMIT").effect()->version;
   in_table_ = stored_ = std::move(next);
-  if (version) checked_version_ = Version{*version};
+  checked_version_.reset();  // the commit may have landed on a restore, and the next may return to that version
   starts_anew_ = false;
   is_tagged_ = is_copy_ = must_empty_ = false;
   copied_key_.clear();

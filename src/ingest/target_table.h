@@ -52,6 +52,7 @@ class TargetTable {
   std::optional<int64_t> commit(StoredPosition next);
   StoredPosition advanced(const Position& position) const;
   void adopt(const Layout& layout);
+  void create(const Layout& layout);
   void empty(int64_t micros);
   void apply(const Step& step);
   void apply(const Changes& changes, bool has_one_change_a_key);

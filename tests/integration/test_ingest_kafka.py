@@ -14,7 +14,7 @@ import pytest
 
 from support.command import Lakelet
 from support.http_server import Response, http_server
-from support.ingest import Ingester, ingest, kill_repeatedly
+from support.ingest import Ingester, assert_another_engine_agrees, ingest, kill_repeatedly
 from support.kafka import USER, WAIT_SECONDS
 
 every_format = pytest.mark.parametrize("format", ["delta", "iceberg", "hudi"])
@@ -89,6 +89,7 @@ def test_json_is_upserted_and_its_table_grows(topic, lakelet, format):
         (4, 0.5, None, {"city": None, "zip": 7}, True),
     ]
     assert list(types_of(lakelet))[:2] == ["id", "n"]
+    assert_another_engine_agrees(lakelet, "t", format)
     assert "t: at 0=7 topic=" in ingest(lakelet, *topic.arguments, "--status")
 
 
@@ -142,6 +143,94 @@ def test_a_malformed_message_stops_the_pipeline_or_is_set_aside(topic, lakelet):
     topic.once("--dead-letter", "errors.bad", "--resnapshot")
     assert lakelet.rows("FROM t ORDER BY id") == [{"id": 1}, {"id": 2}]
     assert lakelet.arrow('SELECT payload FROM errors.bad ORDER BY "offset"')["payload"].to_pylist() == bad
+
+
+def test_a_row_that_breaks_a_constraint_is_malformed(topic, lakelet):
+    lakelet.run(
+        "CREATE TABLE t (id INT PRIMARY KEY, n INT, text VARCHAR, s STRUCT(a INT, b INT),"
+        "CONSTRAINT positive CHECK (n > 0), CONSTRAINT given CHECK (text IS NOT NULL));"
+        "ALTER TABLE t ALTER COLUMN s.a SET NOT NULL"
+    )
+    topic.send(
+        {"id": 1, "n": 1, "text": "kept", "s": {"a": 1}},
+        {"id": 1, "n": 0, "text": "", "unwanted": 1},
+        {"id": 2, "n": 2**40, "text": "", "new": 1},
+        {"id": 3, "n": 3},
+        {"id": 3, "n": 3, "text": "", "s": {"b": 1}},
+        envelope("u", after={"id": 1, "n": 5, "text": "__debezium_unavailable_value"}),
+    )
+    assert "offset 1 of kafka://" in topic.once(status=1)
+    assert tuples(lakelet, "SELECT id, n FROM t") == [(1, 1)]
+    topic.once("--dead-letter", "bad")
+    assert tuples(lakelet, "FROM t ORDER BY id") == [(1, 5, "kept", None)]
+    errors = dict(tuples(lakelet, 'SELECT "offset", error FROM bad'))
+    assert sorted(errors) == [1, 2, 3, 4]
+    assert errors[1] == "it violates the CHECK constraint positive (n > 0)"
+    assert "depends on that type" in errors[2]
+    assert "constraint given" in errors[3]
+    assert errors[4] == 'it has no value for the field "a", which is NOT NULL'
+
+
+def test_a_guessed_type_rounds_no_integer(topic, lakelet):
+    long = 2**53 + 1
+    topic.send(
+        {"big": long, "items": [{"big": long, "n": 1}], "real": 0.5, "part": 1},
+        {"big": 0.5},
+        {"items": [{"big": 0.5}]},
+        {"real": long},
+        {"part": 1.5},
+        {"items": [{"n": 0.5}], "part": 2},
+    )
+    topic.once("--dead-letter", "bad", "--partition-by", "part")
+    assert tuples(lakelet, "SELECT big, items, real FROM t ORDER BY part") == [
+        (long, [{"big": long, "n": 1}], 0.5),
+        (None, [{"big": None, "n": 0.5}], None),
+    ]
+    assert tuples(lakelet, 'SELECT "offset" FROM bad ORDER BY 1') == [(1,), (2,), (3,), (4,)]
+
+
+def test_a_list_that_began_empty_holds_json(topic, lakelet):
+    topic.send({"id": 1, "s": {"items": []}})
+    with topic.running() as ingester:
+        ingester.wait_for("committed")
+        topic.send({"id": 2, "s": {"items": [{"a": "x"}]}}, {"id": 3})
+        ingester.wait_for(lambda: lakelet.value("SELECT count(*) FROM t") == 3)
+    assert tuples(lakelet, "SELECT s FROM t ORDER BY id") == [({"items": []},), ({"items": ['{"a":"x"}']},), (None,)]
+
+
+def test_nanoseconds_reach_a_column_that_has_them(topic, lakelet):
+    lakelet.run("CREATE TABLE t (ts TIMESTAMP_NS) USING iceberg TBLPROPERTIES ('format-version' = '3')")
+    topic.send({"ts": "1970-01-01T01:00:01.0000012+01:00"}, {"ts": -1001})
+    topic.once("--option", "time_unit=ns")
+    assert tuples(lakelet, "SELECT epoch_ns(ts) FROM t ORDER BY ts") == [(-1001,), (1_000_001_200,)]
+
+
+def test_a_start_at_the_end_is_kept(topic, lakelet):
+    topic.send({"n": 0})
+    lakelet.run("CREATE TABLE t (n INT)")
+    topic.once("--option", "start=latest")
+    topic.send({"n": 1})
+    topic.once("--option", "start=latest")
+    assert lakelet.rows("FROM t") == [{"n": 1}]
+
+    # Without a table, the first message must outlast a failed attempt.
+    lakelet.run("DROP TABLE t")
+    schema = {"type": "record", "name": "Row", "fields": [{"name": "n", "type": "int"}]}
+    answers = [Response(200, {"schema": json.dumps(schema)}), Response(503)]
+    with (
+        http_server(lambda _: answers.pop()) as registry,
+        topic.running("--option", "start=latest", "--option", f"schema.registry.url={registry.url}") as ingester,
+    ):
+        ingester.wait_for("no table to hold the position")
+        topic.send(b"\0\0\0\0\1\4")
+        ingester.wait_for("committed")
+    assert lakelet.rows("FROM t") == [{"n": 2}]
+
+
+def test_a_truncate_has_no_place_among_several_partitions(kafka, lakelet):
+    topic = Topic(kafka, lakelet, partitions=2)
+    topic.send(envelope("t"), partition=0)
+    assert "it truncates the table" in topic.once(status=1)
 
 
 def test_debezium_without_schemas(topic, lakelet):

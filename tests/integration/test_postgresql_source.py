@@ -4,7 +4,7 @@ import secrets
 
 import pytest
 
-from support.ingest import Ingester, wait_until
+from support.ingest import Ingester, assert_another_engine_agrees, wait_until
 from support.postgresql import running_postgresql
 from support.replication import Database
 
@@ -131,6 +131,56 @@ def test_keys_of_other_kinds(database):
     database.catch_up(table=None)
     database.assert_equal(*tables[:3])
     assert database.lake_rows('"Odd.one_t"') == [(2, 12), (3, 13)]
+
+
+@pytest.mark.parametrize("table_format", ["delta", "iceberg", "hudi"])
+def test_a_key_is_widened(database, lakelet, table_format):
+    database.run("CREATE TABLE t (id INT PRIMARY KEY, n INT); INSERT INTO t VALUES (1, 1), (2, 2)")
+    database.catch_up("--using", table_format)
+    database.run("UPDATE t SET n = 3 WHERE id = 1")
+    database.catch_up()
+    assert_another_engine_agrees(lakelet, "t", table_format)
+    database.run("ALTER TABLE t ALTER id TYPE BIGINT; INSERT INTO t VALUES (5000000000, 4)")
+    database.catch_up()
+    database.assert_equal()
+    database.run("ALTER TABLE t ALTER id TYPE numeric(20, 0)")
+    if table_format != "delta":
+        assert "cannot widen it" in database.catch_up(status=1)
+        database.catch_up("--resnapshot")
+    database.catch_up()
+    database.run("UPDATE t SET id = 1e19 WHERE id = 2")
+    database.catch_up()
+    assert lakelet.arrow("SELECT id FROM t ORDER BY n")["id"].to_pylist() == [10**19, 1, 5000000000]
+
+
+@pytest.mark.parametrize("procedure", ["rollback_to_instant", "rollback_to_savepoint"])
+def test_commits_that_hudi_destroys_are_missed(database, lakelet, procedure):
+    database.run("CREATE TABLE t (id INT PRIMARY KEY); INSERT INTO t VALUES (1)")
+    database.catch_up("--using", "hudi")
+    lakelet.run("CALL create_savepoint('t')")
+    database.run("INSERT INTO t VALUES (2)")
+    database.catch_up()
+    last, first = (row["version"] for row in lakelet.rows("SELECT version FROM lake_history('t')"))
+    lakelet.run(f"CALL {procedure}('t', '{last if procedure == 'rollback_to_instant' else first}')")
+    assert "--resnapshot" in database.catch_up(status=1)
+    lakelet.run("INSERT INTO t VALUES (9)")
+    assert "--resnapshot" in database.catch_up(status=1)
+    database.catch_up("--resnapshot")
+    database.run("INSERT INTO t VALUES (3)")
+    database.catch_up()
+    database.assert_equal()
+
+
+def test_another_lake_at_the_same_path_cannot_take_changes_unnoticed(database, lakelet):
+    aside = lakelet.lake.with_name("aside")
+    database.run("CREATE TABLE t (id INT PRIMARY KEY)")
+    database.catch_up()
+    lakelet.lake.rename(aside)
+    database.run("INSERT INTO t VALUES (1)")
+    database.catch_up()
+    lakelet.lake.rename(aside.with_name("other"))
+    aside.rename(lakelet.lake)
+    assert "--resnapshot" in database.catch_up(status=1)
 
 
 def test_partitions(database):

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from support.ingest import kill_repeatedly
+from support.ingest import assert_another_engine_agrees, kill_repeatedly
 from support.replication import every_server
 
 FORMATS = ["delta", "iceberg", "hudi"]
@@ -53,6 +53,8 @@ def test_tables_equal_the_source_after_twenty_kills(database, lakelet, table_for
         lambda: database.run(random_transaction(chance, database.is_mysql)),
     )
     database.assert_equal("t", "balance", "log")
+    for table in ("t", "log"):
+        assert_another_engine_agrees(lakelet, table, table_format)
     versions = [row["version"] for row in lakelet.rows("SELECT version FROM lake_history('balance')")]
     assert len(versions) > 2
     sums = lakelet.rows(";".join(f"SELECT sum(n)::INT AS n FROM balance VERSION AS OF {one}" for one in versions[:10]))
@@ -98,6 +100,16 @@ def test_a_dropped_or_renamed_column_stops_it_by_name(database, change):
     assert database.lake_rows() == [(1, "Oslo", 1)]
     database.catch_up("--resnapshot")
     database.assert_equal()
+
+
+def test_an_added_column_hands_its_name_to_another(database):
+    database.run("CREATE TABLE t (id INT PRIMARY KEY)")
+    database.catch_up()
+    database.run("ALTER TABLE t ADD n INT; INSERT INTO t VALUES (1, 1)")
+    database.catch_up()
+    database.run("ALTER TABLE t RENAME COLUMN n TO former; ALTER TABLE t ADD n INT")
+    database.catch_up()
+    assert database.lakelet.rows("SELECT id, former, n FROM t") == [{"id": 1, "former": 1, "n": None}]
 
 
 def test_a_whole_database_gains_and_loses_tables(database):

@@ -4,6 +4,7 @@
 #include <charconv>
 #include <cmath>
 #include <set>
+#include <utility>
 
 #include "model/calendar.h"
 #include "model/decimal.h"
@@ -72,6 +73,22 @@ bool to_real(Value& value, const Type& type) {
   return type.kind == TypeKind::kDouble || !std::isfinite(value.real) || std::isfinite(static_cast<float>(value.real));
 }
 
+bool is_rounded_integer(const Value& value) {
+  if (value.kind == ValueKind::kInteger) return !is_exact_as_double(value.integer);
+  return std::abs(value.real) >= 0x1p63 && is_long_integer(value) &&
+         parse_decimal(value.text, kMaxDecimalDigits, 0) != static_cast<Int128>(value.real);
+}
+
+// What a timestamp's text has beyond microseconds.
+int64_t last_nanos(std::string_view text) {
+  const size_t point = text.find('.');
+  if (point == std::string_view::npos) return 0;
+  text.remove_prefix(point + 1);
+  std::string digits(text.substr(0, text.find_first_not_of("0123456789")));
+  digits.resize(9, '0');
+  return std::stoll(digits) % kNanosPerMicro;
+}
+
 std::optional<std::string> uuid_bytes(std::string_view text) {
   std::string digits(text);
   std::erase(digits, '-');
@@ -99,7 +116,8 @@ bool has_twins(const Value& object, const Same& same) {
 
 bool Fitter::fit(Value& value, const Type& type) {
   if (value.kind == ValueKind::kNull) return true;
-  if (type.kind == TypeKind::kStruct && value.kind == ValueKind::kObject) return fit_members(value, type.children);
+  if (type.kind == TypeKind::kStruct && value.kind == ValueKind::kObject)
+    return fit_members(value, type.children) && has_required_fields(value, type);
   if (type.kind == TypeKind::kList && value.kind == ValueKind::kArray) return fit_items(value, type);
   if (type.kind == TypeKind::kMap && value.kind == ValueKind::kObject &&
       type.children[0].type.kind == TypeKind::kString)
@@ -115,10 +133,25 @@ bool Fitter::fit(Value& value, const Type& type) {
 bool Fitter::fit_items(Value& value, const Type& type) {
   for (Value* item = value.first(); item != value.next(); item = item->next()) {
     if (!fit(*item, type.children.back().type)) return false;
+    if (item->kind != ValueKind::kNull || type.children.back().nullable) continue;
+    misfit_ = format_text(R"("{}" holds a null, but its elements are NOT NULL)", value.name);
+    return false;
   }
   if (type.kind == TypeKind::kList || !has_twins(value, [](const Value& item) { return item.name; })) return true;
   misfit_ = format_text(R"("{}" has a key twice)", value.name);
   return false;
+}
+
+bool Fitter::has_required_fields(const Value& object, const Type& type) {
+  for (size_t i = 0; i < type.children.size(); ++i) {
+    bool is_met = type.children[i].nullable;
+    for (const Value* member = object.first(); !is_met && member != object.next(); member = member->next())
+      is_met = std::cmp_equal(member->column, i) && member->kind != ValueKind::kNull;
+    if (is_met) continue;
+    misfit_ = format_text(R"(it has no value for the field "{}", which is NOT NULL)", type.children[i].name);
+    return false;
+  }
+  return true;
 }
 
 bool Fitter::fit_members(Value& object, const std::vector<Field>& fields) {
@@ -164,7 +197,7 @@ bool Fitter::convert(Value& value, const Type& type) {
       return value.kind == ValueKind::kBoolean;
     case TypeKind::kFloat:
     case TypeKind::kDouble:
-      return to_real(value, type);
+      return to_real(value, type) && !(is_guessed_ && is_rounded_integer(value));
     case TypeKind::kDecimal:
       return to_exact(value, type.precision, type.scale);
     case TypeKind::kBinary:
@@ -192,8 +225,10 @@ bool Fitter::to_text(Value& value) {
 
 bool Fitter::to_time(Value& value, const Type& type) const {
   std::optional<Int128> micros;
+  Int128 nanos = 0;  // beyond those
   if (value.kind == ValueKind::kString) {
     micros = parse_timestamp(type.kind == TypeKind::kTime ? "1970-01-01 " + std::string(value.text) : value.text);
+    if (type.is_in_nanoseconds()) nanos = last_nanos(value.text);
   } else if (type.kind == TypeKind::kTime) {
     return false;
   } else if (value.kind == ValueKind::kTimestamp) {
@@ -202,9 +237,10 @@ bool Fitter::to_time(Value& value, const Type& type) const {
     micros = Int128{value.integer} * kMicrosPerDay;
   } else if (value.kind == ValueKind::kInteger && nanos_per_unit_ > 0) {
     micros = Int128{value.integer} * nanos_per_unit_ / kNanosPerMicro;
+    nanos = Int128{value.integer} * nanos_per_unit_ % kNanosPerMicro;
   }
   // The extremes are DuckDB's infinities.
-  const Int128 count = micros.value_or(0) * (type.is_in_nanoseconds() ? kNanosPerMicro : 1);
+  const Int128 count = type.is_in_nanoseconds() ? (micros.value_or(0) * kNanosPerMicro) + nanos : micros.value_or(0);
   if (!micros || count <= -INT64_MAX || count >= INT64_MAX) return false;
   if (type.kind == TypeKind::kTime && (count < 0 || count >= kMicrosPerDay)) return false;
   value.fitted_number = type.kind == TypeKind::kDate ? count / kMicrosPerDay : count;
@@ -271,6 +307,14 @@ void Fitter::widen(Type& type, Value& value, bool is_guessed) {
     if (value.kind == ValueKind::kInteger) type = {TypeKind::kInt64};
     if (value.kind == ValueKind::kNumber && is_guessed) type = guess(value);
   }
+}
+
+Widening widening_of(const Type& from, const Type& to) {
+  if (from.is_integer() && from != to) return to.is_integer() ? Widening::kToIntegers : Widening::kToOtherNumbers;
+  Widening most = Widening::kNone;
+  for (size_t i = 0; i < from.children.size(); ++i)
+    most = std::max(most, widening_of(from.children[i].type, to.children[i].type));
+  return most;
 }
 
 void append(const Value& value, const Type& type, ColumnBuilder& column) {

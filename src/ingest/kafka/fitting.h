@@ -15,8 +15,10 @@ inline constexpr int32_t kSkipped = -1;
 
 class Fitter {
  public:
-  // `nanos_per_unit` is that of a bare number in a timestamp column, or 0 to refuse one.
-  Fitter(Document& document, int64_t nanos_per_unit) : document_(document), nanos_per_unit_(nanos_per_unit) {}
+  // `nanos_per_unit` is that of a bare number in a timestamp column, or 0 to refuse one. Where `is_guessed`, nobody
+  // has asked for DOUBLE, so it takes no integer that it would round.
+  Fitter(Document& document, int64_t nanos_per_unit, bool is_guessed)
+      : document_(document), nanos_per_unit_(nanos_per_unit), is_guessed_(is_guessed) {}
 
   // Prepares the value for append(), or gives false if the type cannot hold it exactly.
   bool fit(Value& value, const Type& type);
@@ -36,11 +38,24 @@ class Fitter {
   bool to_time(Value& value, const Type& type) const;
   bool to_bytes(Value& value, const Type& type);
   bool fit_items(Value& value, const Type& type);
+  bool has_required_fields(const Value& object, const Type& type);
 
   Document& document_;
   int64_t nanos_per_unit_;
+  bool is_guessed_;
   std::string misfit_;
 };
+
+inline bool is_exact_as_double(int64_t integer) {
+  constexpr int64_t kAlwaysExact = int64_t{1} << 53;
+  if (integer >= -kAlwaysExact && integer <= kAlwaysExact) return true;
+  return static_cast<Int128>(static_cast<double>(integer)) == integer;
+}
+
+enum class Widening : uint8_t { kNone, kToIntegers, kToOtherNumbers };
+
+// The most that has become of an integer, at any depth. `to` has grown from `from`.
+Widening widening_of(const Type& from, const Type& to);
 
 // The value was last fitted to this type.
 void append(const Value& value, const Type& type, ColumnBuilder& column);

@@ -69,10 +69,12 @@ bool is_same(const Value& left, const Value& right) {
 
 }  // namespace
 
-MessageRows::MessageRows(const MessageSettings& settings, const SourceOptions& options, TableFeed& feed)
+MessageRows::MessageRows(const MessageSettings& settings, const SourceOptions& options, TableFeed& feed,
+                         WideningCheck check_widening)
     : settings_(settings),
       options_(options),
       feed_(feed),
+      check_widening_(std::move(check_widening)),
       key_names_(options.key.empty() ? feed.stored_key() : options.key),
       memo_(feed.stored_schema() != nullptr ? feed.stored_memo() : kGuessed),
       has_seen_envelope_(memo_.ends_with(kEnvelopes)) {
@@ -133,7 +135,21 @@ MessageRows::Decoded MessageRows::decode(std::string_view bytes, Document& docum
   return decoded;
 }
 
-void MessageRows::read(const Message& message) {
+Fitter MessageRows::fitter_of(Document& document) const {
+  return {document, settings_.nanos_per_unit, memo_.starts_with(kGuessed)};
+}
+
+std::optional<std::string> MessageRows::read(const Message& message) {
+  try {
+    read_or_throw(message);
+    return std::nullopt;
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::kCorrupt) throw;
+    return error.what();
+  }
+}
+
+void MessageRows::read_or_throw(const Message& message) {
   old_row_ = new_row_ = nullptr;
   truncates_ = false;
   time_ = micros_of(message.millis);
@@ -192,7 +208,7 @@ void MessageRows::read_envelope(const Message& message, Value& envelope, const D
     };
     if (std::ranges::all_of(key_names_, stays) || !fit_key(*before, value_)) before = nullptr;
   } else if (after != nullptr && before != nullptr) {
-    Fitter(value_, settings_.nanos_per_unit).fit_members(*before, row_.children);  // the new row may have widened it
+    fitter_of(value_).fit_members(*before, row_.children);  // the new row may have widened it
   }
   old_row_ = before;
   new_row_ = after;
@@ -243,8 +259,7 @@ bool MessageRows::fit_key(Value& row, Document& document) {
   for (Value* member = row.first(); member != row.next(); member = member->next())
     member->column = has_name(key_names_, member->name) ? 0 : kSkipped;
   const auto is_given = [&](const std::string& name) { return member_named(row, name) != nullptr; };
-  return std::ranges::all_of(key_names_, is_given) &&
-         Fitter(document, settings_.nanos_per_unit).fit_members(row, row_.children);
+  return std::ranges::all_of(key_names_, is_given) && fitter_of(document).fit_members(row, row_.children);
 }
 
 void MessageRows::fit_row(Value& row, const DeclaredType* type, bool may_be_unchanged) {
@@ -260,8 +275,7 @@ void MessageRows::fit_row(Value& row, const DeclaredType* type, bool may_be_unch
     }
   }
   const bool is_new_type = type != nullptr && !merged_.contains(type);
-  if (is_new_type || !is_declared_ || !Fitter(value_, settings_.nanos_per_unit).fit_members(row, row_.children))
-    return grow(row, type);
+  if (is_new_type || !is_declared_ || !fitter_of(value_).fit_members(row, row_.children)) return grow(row, type);
   size_t found = 0;
   for (const Value* member = row.first(); member != row.next() && found < required_.size(); member = member->next()) {
     if (member->kind != ValueKind::kNull) found += std::ranges::count(required_, static_cast<size_t>(member->column));
@@ -270,7 +284,7 @@ void MessageRows::fit_row(Value& row, const DeclaredType* type, bool may_be_unch
 }
 
 void MessageRows::grow(Value& row, const DeclaredType* type) {
-  Fitter fitter(value_, settings_.nanos_per_unit);
+  Fitter fitter = fitter_of(value_);
   Type grown = row_;
   if (type != nullptr) merge_declared(grown, type->type);
   std::erase_if(grown.children,
@@ -287,6 +301,10 @@ void MessageRows::grow(Value& row, const DeclaredType* type) {
   }
   if (!fitter.fit_members(row, grown.children)) fail(ErrorKind::kCorrupt, "{}", fitter.misfit());
   check_columns(row, grown.children);
+  for (size_t i = 0; type == nullptr && check_widening_ && i < row_.children.size(); ++i) {
+    const Type& wider = grown.children[i].type;
+    if (widening_of(row_.children[i].type, wider) != Widening::kNone) check_widening_(row_.children[i], wider);
+  }
   if (type != nullptr) merged_.insert(type);
   if (grown != row_) adopt(std::move(grown));
 }
@@ -314,27 +332,35 @@ std::optional<int64_t> MessageRows::period() const {
   return feed_.period_of(static_cast<int64_t>(value->fitted_number), type);
 }
 
-void MessageRows::append_row(const Value& row) {
-  ChangeBatch& batch = feed_.batch();
+void MessageRows::append_row(const Value& row, ChangeBatch& batch) {
   for (const Value* member = row.first(); member != row.next(); member = member->next()) {
     const auto column = static_cast<size_t>(member->column);
     if (member->column != kSkipped) append(*member, row_.children[column].type, batch.column(column));
   }
 }
 
+void MessageRows::append_new_row(ChangeBatch& batch) {
+  append_row(*new_row_, batch);
+  for (const size_t column : unchanged_) batch.keep_unchanged(column);
+  for (const Value* value = new_row_; value != new_row_->next() && !has_seen_long_integer_; ++value)
+    has_seen_long_integer_ = value->kind == ValueKind::kInteger && !is_exact_as_double(value->integer);
+}
+
+void MessageRows::declare() {
+  if (take_new_shape())
+    feed_.declare({.schema = {row_.children}, .key = key_names_, .has_every_column = false, .memo = memo_});
+}
+
 void MessageRows::write() {
   if (truncates_) feed_.truncate();
   if (old_row_ == nullptr && new_row_ == nullptr) return;
-  if (!is_declared_)
-    feed_.declare({.schema = {row_.children}, .key = key_names_, .has_every_column = false, .memo = memo_});
-  is_declared_ = true;
+  declare();
   if (old_row_ != nullptr) {
-    append_row(*old_row_);
+    append_row(*old_row_, feed_.batch());
     feed_.end_row(new_row_ != nullptr ? RowKind::kMovedFrom : RowKind::kDelete, bytes_);
   }
   if (new_row_ == nullptr) return;
-  append_row(*new_row_);
-  for (const size_t column : unchanged_) feed_.batch().keep_unchanged(column);
+  append_new_row(feed_.batch());
   feed_.end_row(RowKind::kUpsert, bytes_);
 }
 

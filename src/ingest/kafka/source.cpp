@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "ingest/clock.h"
-#include "ingest/kafka/message_rows.h"
+#include "ingest/kafka/table_rules.h"
 #include "model/error.h"
 
 namespace lakelet::ingest::kafka {
@@ -65,7 +65,8 @@ struct Partition {
 
 class TopicSource final : public Source {
  public:
-  explicit TopicSource(SourceOptions options) : options_(std::move(options)) {
+  TopicSource(const Lake& lake, SourceOptions options, Position& start)
+      : lake_(lake), options_(std::move(options)), start_(start) {
     Address address = options_.address;
     settings_ = take_message_settings(address);
     starts_at_end_ = take_choice(address, "start", {"earliest", "latest"}) == 1;
@@ -78,13 +79,16 @@ class TopicSource final : public Source {
   void run(Sink& sink) override {
     open(sink);
     check_topic();
-    rows_.emplace(settings_, options_, *feed_);
+    rules_.emplace(lake_, settings_, options_, *feed_);
+    rows_.emplace(settings_, options_, *feed_,
+                  [this](const Field& column, const Type& wider) { check_widening(column, wider); });
     add_partitions();
     if (options_.resnapshot) feed_->truncate();
+    if (starts_at_end_ && feed_->position().empty()) keep_start();
     end_transaction();
     for (Clock::time_point next_look = Clock::now() + kLookInterval; !(options_.once && has_caught_up());) {
       if (options_.period_column.empty()) {
-        for (const Message& message : consumer_->read(kWait)) take(message);
+        for (const Message& message : screened(consumer_->read(kWait))) take(message);
       } else {
         take_by_periods();
       }
@@ -125,8 +129,34 @@ class TopicSource final : public Source {
   }
 
   std::optional<int64_t> stored(const std::string& part) const {
-    const auto found = feed_->position().find(part);
-    return found != feed_->position().end() ? std::optional(found->second) : std::nullopt;
+    const auto found = position().find(part);
+    return found != position().end() ? std::optional(found->second) : std::nullopt;
+  }
+
+  const Position& position() const { return feed_->position().empty() ? start_ : feed_->position(); }
+
+  // The end moves on, so whoever looked for it again would skip the messages in between.
+  void keep_start() {
+    for (const Partition& partition : partitions_) start_[partition.part] = partition.next;
+    if (feed_->stored_schema() != nullptr) {
+      rows_->declare();
+    } else {
+      sink_->note("There is no table to hold the position yet. Until a row comes, each run starts at the topic's end");
+    }
+  }
+
+  void check_widening(const Field& column, const Type& wider) {
+    // Only rows that are committed can be looked at.
+    if (rows_->has_seen_long_integer()) {
+      end_transaction();
+      sink_->flush();
+    }
+    rules_->check_widening(column, wider);
+  }
+
+  std::span<const Message> screened(std::span<const Message> messages) {
+    rules_->screen(messages);
+    return messages;
   }
 
   void check_topic() {
@@ -142,7 +172,7 @@ class TopicSource final : public Source {
   }
 
   void add_partitions() {
-    const bool is_first_read = partitions_.empty() && feed_->position().empty();
+    const bool is_first_read = partitions_.empty() && position().empty();
     for (int32_t count = consumer_->partition_count(); std::cmp_less(partitions_.size(), count);) {
       const auto number = static_cast<int32_t>(partitions_.size());
       const std::string part = std::to_string(number);
@@ -194,13 +224,10 @@ class TopicSource final : public Source {
   }
 
   std::optional<std::string> read(const Message& message) {
-    try {
-      rows_->read(message);
-      return std::nullopt;
-    } catch (const Error& error) {
-      if (error.kind() != ErrorKind::kCorrupt) throw;
-      return error.what();
-    }
+    std::optional<std::string> fault = rules_->take_fault(message);
+    if (!fault) fault = rows_->read(message);
+    if (fault || !rows_->truncates() || partitions_.size() == 1) return fault;
+    return "it truncates the table, but nothing tells which messages of the other partitions came before it";
   }
 
   // A period ends only once every partition has reached a later one, or its end.
@@ -210,7 +237,7 @@ class TopicSource final : public Source {
     bool has_taken = false;
     for (size_t i = 0; i < partitions_.size(); ++i) {
       Partition& partition = partitions_[i];
-      if (partition.waiting.empty()) partition.waiting = consumer_->read(static_cast<int32_t>(i), 0ms);
+      if (partition.waiting.empty()) partition.waiting = screened(consumer_->read(static_cast<int32_t>(i), 0ms));
       while (!partition.waiting.empty() && partition.held_for <= period_ && take(partition.waiting.front(), period_)) {
         partition.waiting = partition.waiting.subspan(1);
         has_taken = true;
@@ -222,7 +249,7 @@ class TopicSource final : public Source {
       Partition& partition = partitions_[i];
       const auto number = static_cast<int32_t>(i);
       if (partition.held_for || (next_period && partition.next >= consumer_->range(number).end)) continue;
-      partition.waiting = consumer_->read(number, kWait);
+      partition.waiting = screened(consumer_->read(number, kWait));
       return;
     }
     period_ = next_period;
@@ -244,7 +271,9 @@ class TopicSource final : public Source {
     sink_->report({.messages = unread});
   }
 
+  const Lake& lake_;
   SourceOptions options_;
+  Position& start_;
   MessageSettings settings_;
   bool starts_at_end_ = false;
   Topic topic_;
@@ -252,6 +281,7 @@ class TopicSource final : public Source {
   Sink* sink_ = nullptr;
   TableFeed* feed_ = nullptr;
   std::unique_ptr<Consumer> consumer_;
+  std::optional<TableRules> rules_;
   std::optional<MessageRows> rows_;
   std::optional<int64_t> topic_id_;
   std::vector<Partition> partitions_;
@@ -261,6 +291,8 @@ class TopicSource final : public Source {
 
 }  // namespace
 
-std::unique_ptr<Source> open_source(const SourceOptions& options) { return std::make_unique<TopicSource>(options); }
+std::unique_ptr<Source> open_source(const Lake& lake, const SourceOptions& options, Position& start) {
+  return std::make_unique<TopicSource>(lake, options, start);
+}
 
 }  // namespace lakelet::ingest::kafka

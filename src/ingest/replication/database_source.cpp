@@ -155,8 +155,8 @@ void DatabaseSource::match_tables() {
 
 void DatabaseSource::review(FollowedTable& followed, const std::shared_ptr<SourceTable>& table) {
   followed.describe_as(table);
-  if (!followed.is_stale && table->continues(followed.stored)) {
-    followed.feed().declare(table->shape());
+  if (!followed.is_stale && followed.is_continued()) {
+    followed.declare();
   } else {
     followed.is_stale = true;
   }
@@ -214,7 +214,7 @@ bool DatabaseSource::copy_stale_tables() {
     }
     for (FollowedTable* followed : stale) {
       const SourceTable& table = followed->table();
-      followed->feed().declare(table.shape());
+      followed->declare();
       sink_->note(followed->position == 0 ? format_text("Copying {}", table.name.text())
                                           : format_text("Copying {} again, since it was altered", table.name.text()));
       followed->feed().begin_copy();

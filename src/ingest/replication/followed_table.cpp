@@ -19,6 +19,12 @@ void FollowedTable::describe_as(std::shared_ptr<const SourceTable> table) {
   }
 }
 
+void FollowedTable::declare() {
+  const Shape shape = table_->shape();
+  feed_.declare(shape);
+  memo_ = shape.memo;
+}
+
 void FollowedTable::update(Row before, Row after) {
   bool has_moved = key_columns_.empty();
   for (const size_t column : key_columns_) {

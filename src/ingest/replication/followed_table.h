@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <memory>
 #include <span>
+#include <string>
 #include <vector>
 
 #include "ingest/replication/source_table.h"
@@ -16,11 +17,15 @@ class FollowedTable {
  public:
   using Row = std::span<const Cell>;
 
-  explicit FollowedTable(TableFeed& feed) : feed_(feed) {}
+  explicit FollowedTable(TableFeed& feed) : feed_(feed), memo_(feed.stored_memo()) {}
 
   TableFeed& feed() const { return feed_; }
   const SourceTable& table() const { return *table_; }
   void describe_as(std::shared_ptr<const SourceTable> table);
+  // Gives the lake's table these columns.
+  void declare();
+  // Whether the log is enough to keep the lake's table equal.
+  bool is_continued() const { return table_->continues(stored) && table_->extends(memo_); }
   const std::vector<size_t>& key_columns() const { return key_columns_; }
 
   void insert(Row row) { write(RowKind::kUpsert, row); }
@@ -36,6 +41,7 @@ class FollowedTable {
   void write(RowKind kind, Row row);
 
   TableFeed& feed_;
+  std::string memo_;  // of the last shape
   std::shared_ptr<const SourceTable> table_;
   std::vector<size_t> key_columns_;
 };

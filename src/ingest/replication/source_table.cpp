@@ -2,6 +2,8 @@
 
 #include <xxhash.h>
 
+#include <algorithm>
+
 #include "model/text.h"
 
 namespace lakelet::ingest {
@@ -31,7 +33,7 @@ bool is_cast_alike(const Type& type) {
 }
 
 Shape SourceTable::shape() const {
-  Shape shape{.key = key};
+  Shape shape{.key = key, .memo = std::to_string(fingerprints(*this).back())};
   for (const SourceColumn& column : columns) {
     if (column.is_excluded) continue;
     shape.schema.fields.push_back({.name = column.name, .type = column.type});
@@ -41,6 +43,10 @@ Shape SourceTable::shape() const {
 }
 
 Position SourceTable::marks() const { return {{kDefinition, fingerprints(*this).back()}, {kStorage, storage}}; }
+
+bool SourceTable::extends(const std::string& memo) const {
+  return std::ranges::any_of(fingerprints(*this), [&](int64_t prefix) { return std::to_string(prefix) == memo; });
+}
 
 bool SourceTable::continues(const Position& marks) const {
   if (!marks.contains(kDefinition) || !marks.contains(kStorage)) return false;

@@ -41,6 +41,8 @@ struct SourceTable {
   Position marks() const;
   // Whether the table is the one that left those marks, but for columns added since whose start is known.
   bool continues(const Position& marks) const;
+  // Whether it starts with the columns of the shape that had this memo. Marks know nothing of those added since.
+  bool extends(const std::string& memo) const;
 
   TableName name{};
   std::vector<SourceColumn> columns{};  // those of the log's rows, in their order

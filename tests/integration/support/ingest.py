@@ -9,7 +9,12 @@ import time
 from pathlib import Path
 from tempfile import NamedTemporaryFile
 
+from pyiceberg.table import StaticTable
+
 from support.command import TIMEOUT_SECONDS
+from support.delta_rs import read_with_delta_rs
+from support.hudi_rs import read_with_hudi_rs
+from support.rows import assert_same_rows
 
 
 def wait_until(condition, what="the condition"):
@@ -71,6 +76,15 @@ def ingest(lakelet, *arguments, status=0):
     """Runs the command to its end, and gives its output."""
     with Ingester(lakelet, *arguments) as ingester:
         return ingester.wait(status)
+
+
+def assert_another_engine_agrees(lakelet, table, table_format):
+    read = {
+        "delta": read_with_delta_rs,
+        "iceberg": lambda location: StaticTable.from_metadata(location).scan().to_arrow(),
+        "hudi": read_with_hudi_rs,
+    }[table_format]
+    assert_same_rows(read(lakelet.location(table)), lakelet.arrow(f"FROM {table}"))
 
 
 def kill_repeatedly(lakelet, arguments, change, kills=20, seed=0):

@@ -1,6 +1,7 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
+#include <fstream>
 #include <random>
 
 #include "ingest/address.h"
@@ -182,7 +183,60 @@ TEST_P(PipelineTest, ALoadThatIsCutShortResumesAtItsNextDay) {
   EXPECT_EQ(rows("t VERSION AS OF '2026-08-10'"), "0=0 1=0 2=0 3=0");
 }
 
+TEST_P(PipelineTest, TheOrderingFieldDecidesBesideUnchangedValues) {
+  session.execute("CREATE TABLE t (id INT PRIMARY KEY, v INT, turn INT) USING " + GetParam() +
+                  " TBLPROPERTIES ('ordering_field' = 'turn')");
+  session.execute("INSERT INTO t VALUES (1, 1, 5), (2, 2, 5)");
+  Shape shape = shape_of();
+  shape.schema.fields.push_back({.name = "turn", .type = {TypeKind::kInt32}});
+  start(shape).batch().column(2).append_int(4);
+  add(RowKind::kUpsert, 1, 9);
+  add(RowKind::kMovedFrom, 2);
+  feed->batch().column(2).append_int(6);
+  add(RowKind::kUpsert, 3);
+  attempt->boundary({{"log", 1}});
+  attempt->finish();
+  EXPECT_EQ(rows(), "1=1 3=2");
+}
+
 INSTANTIATE_TEST_SUITE_P(Formats, PipelineTest, testing::Values("delta", "iceberg", "hudi"));
+
+using DeltaPipelineTest = PipelineTest;
+
+TEST_P(DeltaPipelineTest, ACopyIsNotAsOldAsTheLastTransaction) {
+  options.source.keeps_history = true;
+  start();
+  attempt->set_time(0);
+  copy({{1, 1}}, 1);
+  EXPECT_EQ(rows("t WHERE epoch(valid_from) > 0"), "1=1");
+}
+
+TEST_P(DeltaPipelineTest, ATableThatWouldForgetItsPositionIsRefused) {
+  options.properties = {{"delta.setTransactionRetentionDuration", "interval 1 day"}};
+  start();
+  EXPECT_THAT([&] { copy({{1, 1}}, 1); }, ThrowsMessage<Error>(HasSubstr("would forget its position")));
+}
+
+TEST_P(DeltaPipelineTest, AnotherEnginesRestoreDuringAWriteIsNoticed) {
+  Shape shape = shape_of();
+  shape.key.clear();
+  start(shape).declare(shape);
+  copy({{1, 1}}, 1);
+  for (int id = 2; id < 30; ++id) add(RowKind::kUpsert, id, 0);
+  attempt->flush();
+  const std::string commit = folder / "main/t/_delta_log/00000000000000000001.json";
+  const auto later = std::filesystem::file_time_type::clock::now() + std::chrono::seconds(1);
+  std::ofstream(commit) << format_text(R"({{"commitInfo":{{"timestamp":{},"operation":"RESTORE"}}}})",
+                                       (now_micros() / 1000) + 1000);
+  std::filesystem::last_write_time(commit, later);
+  attempt->boundary({{"log", 2}});
+  attempt->flush();
+  add(RowKind::kUpsert, 30, 0);
+  attempt->boundary({{"log", 3}});
+  EXPECT_THAT([&] { attempt->flush(); }, ThrowsMessage<Error>(HasSubstr("it was restored")));
+}
+
+INSTANTIATE_TEST_SUITE_P(Formats, DeltaPipelineTest, testing::Values("delta"));
 
 TEST(AddressTest, SecretsAreFoundAndHidden) {
   const Address address = parse_address("kafka://me:p@ss/w%3Frd@a:1,b:2/t?schema.registry.url=http://you:other@r&x=1",

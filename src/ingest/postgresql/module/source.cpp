@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <unordered_map>
+#include <utility>
 
 #include "ingest/postgresql/messages.h"
 #include "ingest/postgresql/module/subscription.h"
@@ -109,9 +110,13 @@ class PostgresqlSource final : public DatabaseSource {
                                        .owns_publication = subscription_->owns_publication()});
   }
 
-  // A slot must be younger than its publication.
+  // A slot must be younger than its publication. One in which no table has a position may be that of another lake at
+  // the same path, which must find it gone and not merely advanced.
   bool subscribe(const SourceTables& tables) override {
-    if (slot_ && !has_usable_slot()) {
+    const auto is_uncopied = [](const auto& entry) { return entry.second.position == 0; };
+    const bool starts_over =
+        !std::exchange(has_subscribed_, true) && !followed().empty() && std::ranges::all_of(followed(), is_uncopied);
+    if (slot_ && (starts_over || !has_usable_slot())) {
       subscription_->drop_slot(*slot_);
       slot_.reset();
     }
@@ -328,6 +333,7 @@ class PostgresqlSource final : public DatabaseSource {
   std::string system_;
   int64_t publication_oid_ = 0;
   std::optional<Slot> slot_;
+  bool has_subscribed_ = false;
   bool is_in_snapshot_ = false;
 
   std::unordered_map<uint32_t, Relation> relations_;

@@ -7,6 +7,7 @@
 #include "engine/errors.h"
 #include "engine/names.h"
 #include "engine/types.h"
+#include "engine/upkeep/after_commit.h"
 #include "engine/vector_import.h"
 #include "engine/write/change_query.h"
 
@@ -136,6 +137,15 @@ TableState state_of(Connection& connection, std::string_view table) {
     return Outcome{};
   });
   return state;
+}
+
+int64_t last_commit_micros(Connection& connection) {
+  Timestamp time{};
+  connection.execute([&](QueryRunner& runner) {
+    time = last_commit_time(runner);
+    return Outcome{};
+  });
+  return time.time_since_epoch().count();
 }
 
 std::vector<bool> rows_that_break(Connection& connection, const Schema& schema, const RowBatch& rows,

@@ -45,6 +45,9 @@ struct TableState {
 
 TableState state_of(Connection& connection, std::string_view table);
 
+// When the session's last commit landed, in microseconds from 1970. COMMIT returns only after the compaction.
+int64_t last_commit_micros(Connection& connection);
+
 // For each of the rows, whether it breaks the constraint.
 std::vector<bool> rows_that_break(Connection& connection, const Schema& schema, const RowBatch& rows,
                                   const CheckConstraint& check);

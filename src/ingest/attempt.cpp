@@ -175,7 +175,12 @@ void Attempt::commit(Feed& feed, const Delivery& delivery, const Position& posit
   });
   if (&feed.options() != &options_) return context_.progress.count_dead_letters(delivery.rows);
   if (options_.source.resnapshot) context_.copied_anew.insert(feed.name());
-  context_.progress.count_commit(feed.label(), version, delivery.rows, delivery.oldest);
+  report_commit(feed, version, delivery.rows, delivery.oldest);
+}
+
+void Attempt::report_commit(Feed& feed, std::optional<int64_t> version, int64_t rows, std::optional<int64_t> oldest) {
+  context_.progress.count_commit(feed.label(), version, rows, feed.target().lag_since(oldest));
+  for (const std::string& warning : feed.target().take_warnings()) context_.progress.say("Warning: " + warning);
 }
 
 void Attempt::count(size_t bytes, bool may_write) {
@@ -233,7 +238,7 @@ void Attempt::load(Feed& feed, const Load& load, const Position& position) {
     std::optional<int64_t> version;
     feed.naming_table([&] { version = feed.target().load(load, position, rows); });
     if (options_.source.resnapshot && version) context_.copied_anew.insert(feed.name());
-    context_.progress.count_commit(feed.label(), version, rows, time);
+    report_commit(feed, version, rows, time);
   });
   wait_for_worker();
   is_copying_ = false;

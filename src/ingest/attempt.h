@@ -60,6 +60,7 @@ class Attempt final : public Sink {
   void acknowledge();
   void start_commit();
   void commit(Feed& feed, const Delivery& delivery, const Position& position);
+  void report_commit(Feed& feed, std::optional<int64_t> version, int64_t rows, std::optional<int64_t> oldest);
   void write_open();
   void start_upkeep();
 

@@ -25,9 +25,8 @@ std::string size_text(int64_t bytes) {
 }  // namespace
 
 void Progress::count_commit(const std::string& table, std::optional<int64_t> version, int64_t rows,
-                            std::optional<int64_t> oldest) {
+                            std::optional<int64_t> lag) {
   if (!version) return;
-  const auto lag = oldest ? std::optional(std::max<int64_t>(0, now_micros() - *oldest)) : std::nullopt;
   if (reports_each_commit_)
     say(format_text("committed {} to {} as version {}{}", counted(rows, "row"), table, *version, lag_text(lag)));
   const std::scoped_lock lock(mutex_);

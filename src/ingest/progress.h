@@ -19,9 +19,8 @@ class Progress {
   Progress(Say say, bool reports_each_commit) : say_(std::move(say)), reports_each_commit_(reports_each_commit) {}
 
   void say(const std::string& line) const { say_(line); }
-  // `oldest` is when the oldest of the rows changed at the source.
-  void count_commit(const std::string& table, std::optional<int64_t> version, int64_t rows,
-                    std::optional<int64_t> oldest);
+  // `lag` is that of the oldest row, in microseconds.
+  void count_commit(const std::string& table, std::optional<int64_t> version, int64_t rows, std::optional<int64_t> lag);
   void count_dead_letters(int64_t count);
   void set_backlog(const Backlog& backlog);
   // The rate and the lag since the last such line, every few seconds in which something happened.

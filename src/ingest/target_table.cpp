@@ -222,13 +222,19 @@ std::optional<int64_t> TargetTable::commit(StoredPosition next) {
   }
   for (const auto& [id, value] : next.changes_from(StoredPosition::read(state_.positions, identity_), identity_))
     session_.execute(format_text("CALL system.set_position({}, {}, {})", literal(name_), literal(id), value));
-  const std::optional<int64_t> version = session_.execute("COMMIT").effect()->version;
+  const Effect effect = *session_.execute("COMMIT").effect();
+  warnings_.insert(warnings_.end(), effect.warnings.begin(), effect.warnings.end());
   in_table_ = stored_ = std::move(next);
   checked_version_.reset();  // the commit may have landed on a restore, and the next may return to that version
   starts_anew_ = false;
   is_tagged_ = is_copy_ = must_empty_ = false;
   copied_key_.clear();
-  return version;
+  return effect.version;
+}
+
+std::optional<int64_t> TargetTable::lag_since(std::optional<int64_t> change) {
+  if (!change) return std::nullopt;
+  return std::max<int64_t>(0, engine::last_commit_micros(session_.connection()) - *change);
 }
 
 void TargetTable::tag() {

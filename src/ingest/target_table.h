@@ -3,6 +3,8 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <utility>
+#include <vector>
 
 #include "engine/staging.h"
 #include "ingest/net_changes.h"
@@ -38,6 +40,10 @@ class TargetTable {
   // Both give the new version. After a copy, `position` replaces the stored one; otherwise its parts only raise it.
   std::optional<int64_t> commit(const Position& position, std::optional<int64_t> period);
   std::optional<int64_t> load(const Load& load, const Position& position, int64_t& rows);
+  // From a change at the source, in microseconds from 1970, until the last commit could be read.
+  std::optional<int64_t> lag_since(std::optional<int64_t> change);
+  // Of what follows the commits, such as compaction.
+  std::vector<std::string> take_warnings() { return std::exchange(warnings_, {}); }
   // Gives the tag of the table's period to its newest version.
   void tag();
 
@@ -72,6 +78,7 @@ class TargetTable {
   StoredPosition stored_;  // as that, unless the pipeline starts anew
   std::optional<Version> checked_version_;
   bool is_tagged_ = false;
+  std::vector<std::string> warnings_;
 
   // Of the open transaction.
   bool is_copy_ = false;

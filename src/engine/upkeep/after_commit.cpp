@@ -12,6 +12,14 @@
 namespace lakelet::engine {
 namespace {
 
+struct LastCommit final : duckdb::ClientContextState {
+  Timestamp time{};
+};
+
+LastCommit& last_commit_of(QueryRunner& runner) {
+  return *runner.context().registered_state->GetOrCreate<LastCommit>("lakelet_last_commit");
+}
+
 // The error of a step that follows a commit, which stands whatever happens here.
 std::optional<Error> attempt(QueryRunner& runner, const std::function<void()>& step) {
   std::optional<Error> failure;
@@ -61,7 +69,10 @@ AfterCommit::AfterCommit(QueryRunner& runner) : runner_(runner) {
   }
 }
 
+Timestamp last_commit_time(QueryRunner& runner) { return last_commit_of(runner).time; }
+
 void AfterCommit::run(Effect& effect) const {
+  last_commit_of(runner_).time = runner_.workspace().database().services().environment->now();
   // A RESTORE or an ALTER leaves the files as the user asked for them.
   const bool wrote_rows =
       effect.rows_inserted + effect.rows_updated + effect.rows_deleted > 0 || effect.action == "COMMIT";

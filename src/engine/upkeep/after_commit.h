@@ -32,6 +32,9 @@ class AfterCommit {
   std::vector<Written> written_;
 };
 
+// When the session's last commit landed, which is before all that followed it.
+Timestamp last_commit_time(QueryRunner& runner);
+
 // For the statements that commit by themselves. These give warnings.
 std::vector<std::string> refresh_faces(QueryRunner& runner, const TableName& name);
 // Only if `body` gave the table another version. The name may be empty.

@@ -211,6 +211,15 @@ TEST_P(DeltaPipelineTest, ACopyIsNotAsOldAsTheLastTransaction) {
   EXPECT_EQ(rows("t WHERE epoch(valid_from) > 0"), "1=1");
 }
 
+TEST_P(DeltaPipelineTest, TheLagEndsAtTheCommit) {
+  const int64_t before = now_micros();
+  start();
+  copy({{1, 1}}, 1);
+  const int64_t after = now_micros();
+  EXPECT_THAT(static_cast<Feed*>(feed)->target().lag_since(before),
+              testing::Optional(testing::AllOf(testing::Gt(0), testing::Le(after - before))));
+}
+
 TEST_P(DeltaPipelineTest, ATableThatWouldForgetItsPositionIsRefused) {
   options.properties = {{"delta.setTransactionRetentionDuration", "interval 1 day"}};
   start();

@@ -1,23 +1,21 @@
 """JSON upserts from Kafka."""
 
 import random
-import re
 import shutil
-import subprocess
 import time
 import uuid
 from pathlib import Path
 from typing import Any
 
 from bench.checks import require_results
-from bench.engine import THREADS, Engine, Role, TrialError, run_measured
+from bench.engine import THREADS, Engine, Role, run_measured
+from bench.lag import LAG, measure_lag
 from bench.lakelet_engines import Lakelet, run_script
 from bench.workload import Bound, Trial, Workload, size_of
 from tools.build import executable
 from tools.kafka import kafka_broker, use_kafka_client
 
 _RATE = "upserts/s"
-_LAG = "s of lag at the 99th percentile, at half the target's rate"
 _TARGET_RATE = 200_000
 _PARTITIONS = 4
 _BURST = 1000
@@ -40,7 +38,7 @@ class _Topic:
         self.sent = 0
         self.latest: dict[str, int] = {}
 
-    def send(self, count: int, rate: float | None = None) -> None:
+    def send(self, count: int, rate: float | None = None) -> int:
         start = time.monotonic()
         for done in range(0, count, _BURST):
             for n, key in enumerate(self._chance.choices(self._keys, k=_BURST), self.sent):
@@ -54,12 +52,13 @@ class _Topic:
             if rate:
                 time.sleep(max(0, start + done / rate - time.monotonic()))
         self._producer.flush()
+        return count
 
 
 class Ingest(Workload):
     """4 million JSON upserts of 2 million UUIDs from Kafka, and then the lag under 100,000 a second"""
 
-    bounds = (Bound(_RATE, least=_TARGET_RATE), Bound(_LAG, most=2))
+    bounds = (Bound(_RATE, least=_TARGET_RATE), Bound(LAG, most=2))
     roles = frozenset({Role.SUBJECT})
 
     def prepare(self) -> None:
@@ -77,30 +76,12 @@ class Ingest(Workload):
             start = time.perf_counter()
             run, _, _ = run_measured([*command, "--once"], "")
             run.steps = [time.perf_counter() - start]
-            figures = {_RATE: topic.sent / run.steps[0], _LAG: self._lag(topic, command)}
+            figures = {_RATE: topic.sent / run.steps[0]}
+            figures[LAG] = measure_lag(
+                command, lambda: topic.send(_BURST), lambda: topic.send(len(self._keys), _TARGET_RATE / 2)
+            )
         sums = engine.query(lake, ["t"], ["SELECT count(*), sum(n)::BIGINT FROM t"])
         require_results(sums.results, [[[len(topic.latest), sum(topic.latest.values())]]])
         trial = Trial(run.steps[0], size_of(lake), run, figures)
         shutil.rmtree(lake)
         return trial
-
-    def _lag(self, topic: _Topic, command: list[str | Path]) -> float:
-        """Each row counts with the lag of the oldest in its commit, so this errs on the high side."""
-        count = len(self._keys)
-        commits: list[tuple[float, int]] = []
-        with subprocess.Popen([*command, "--verbose"], stderr=subprocess.PIPE, text=True) as ingester:
-            assert ingester.stderr is not None
-            try:
-                topic.send(count, _TARGET_RATE / 2)
-                for line in ingester.stderr:
-                    if commit := re.search(r"committed (\d+) rows? .*lag ([\d.]+) s", line):
-                        commits.append((float(commit[2]), int(commit[1])))
-                    if sum(rows for _, rows in commits) >= count:
-                        return max(lag for lag, _ in commits if _rows_from(lag, commits) > count / 100)
-            finally:
-                ingester.terminate()
-        raise TrialError(f"the pipeline ended with status {ingester.returncode}")
-
-
-def _rows_from(least_lag: float, commits: list[tuple[float, int]]) -> int:
-    return sum(rows for lag, rows in commits if lag >= least_lag)

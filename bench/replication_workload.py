@@ -1,20 +1,17 @@
 """Changes from PostgreSQL, through logical replication."""
 
-import math
-import re
 import shutil
-import subprocess
 import time
 from pathlib import Path
 
 from bench.checks import require_results
-from bench.engine import THREADS, Engine, Role, Run, TrialError, run_measured
+from bench.engine import THREADS, Engine, Role, Run, run_measured
+from bench.lag import LAG, measure_lag
 from bench.workload import Bound, Trial, Workload, size_of
 from tools.build import executable
 from tools.postgresql import Server, running_server
 
 _RATE = "changed rows/s"
-_LAG = "s of lag at the 99th percentile, at half the target's rate"
 _TARGET_RATE = 50_000
 _TRANSACTION_ROWS = 1000
 
@@ -47,10 +44,15 @@ def _psql(server: Server, *statements: str) -> str:
     return run_measured([*command, *(f"--command={statement}" for statement in statements)], "")[1]
 
 
+def _change(server: Server, transactions: int, rate: float | None = None) -> int:
+    _psql(server, f"CALL change({transactions}, {_TRANSACTION_ROWS / rate if rate else 0})")
+    return transactions * _TRANSACTION_ROWS
+
+
 class IngestPostgresql(Workload):
     """a million changes to a million rows of PostgreSQL, and then the lag under 25,000 a second"""
 
-    bounds = (Bound(_RATE, least=_TARGET_RATE), Bound(_LAG, most=2))
+    bounds = (Bound(_RATE, least=_TARGET_RATE), Bound(LAG, most=2))
     roles = frozenset({Role.SUBJECT})
 
     def prepare(self) -> None:
@@ -64,12 +66,14 @@ class IngestPostgresql(Workload):
             command = [str(executable("lakelet")), "ingest", f"{server.uri()}?table=t", "--into=t", f"--lake={lake}"]
             command += [f"--using={self.format.name}", f"--threads={THREADS}"]
             copy = self._catch_up(command)
-            _psql(server, f"CALL change({self._transactions}, 0)")
+            _change(server, self._transactions)
             run = self._catch_up(command)
-            lag = self._lag(server, command)
+            lag = measure_lag(
+                command, lambda: _change(server, 1), lambda: _change(server, self._transactions // 2, _TARGET_RATE / 2)
+            )
             self._check(server, engine, lake)
         [seconds] = run.steps
-        figures = {_RATE: self._rows / seconds, _LAG: lag, "rows/s in the first copy": self._rows / copy.steps[0]}
+        figures = {_RATE: self._rows / seconds, LAG: lag, "rows/s in the first copy": self._rows / copy.steps[0]}
         trial = Trial(seconds, size_of(lake), run, figures)
         shutil.rmtree(lake)
         return trial
@@ -79,23 +83,6 @@ class IngestPostgresql(Workload):
         run, _, _ = run_measured([*command, "--once"], "")
         run.steps = [run.process_seconds or time.perf_counter() - start]
         return run
-
-    def _lag(self, server: Server, command: list[str]) -> float:
-        """Each row counts with the lag of the oldest in its commit, so this errs on the high side."""
-        transactions = self._transactions // 2
-        lags: list[float] = []
-        with subprocess.Popen([*command, "--verbose"], stderr=subprocess.PIPE, text=True) as ingester:
-            assert ingester.stderr is not None
-            try:
-                _psql(server, f"CALL change({transactions}, {2 * _TRANSACTION_ROWS / _TARGET_RATE})")
-                for line in ingester.stderr:
-                    if commit := re.search(r"committed (\d+) rows? .*lag ([\d.]+) s", line):
-                        lags += [float(commit[2])] * int(commit[1])
-                    if len(lags) >= transactions * _TRANSACTION_ROWS:
-                        return sorted(lags)[math.ceil(0.99 * len(lags)) - 1]
-            finally:
-                ingester.terminate()
-        raise TrialError(f"the pipeline ended with status {ingester.returncode}")
 
     def _check(self, server: Server, engine: Engine, lake: Path) -> None:
         expected = [int(value) for value in _psql(server, _SUMS).split("|")]

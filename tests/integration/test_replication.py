@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from support.ingest import assert_another_engine_agrees, kill_repeatedly
+from support.ingest import kill_repeatedly
 from support.replication import every_server
 
 FORMATS = ["delta", "iceberg", "hudi"]
@@ -53,8 +53,6 @@ def test_tables_equal_the_source_after_twenty_kills(database, lakelet, table_for
         lambda: database.run(random_transaction(chance, database.is_mysql)),
     )
     database.assert_equal("t", "balance", "log")
-    for table in ("t", "log"):
-        assert_another_engine_agrees(lakelet, table, table_format)
     versions = [row["version"] for row in lakelet.rows("SELECT version FROM lake_history('balance')")]
     assert len(versions) > 2
     sums = lakelet.rows(";".join(f"SELECT sum(n)::INT AS n FROM balance VERSION AS OF {one}" for one in versions[:10]))

@@ -48,7 +48,8 @@ def groups(lakelet_binary, minio):
 
 def reads(lake, *queries):
     """What EXPLAIN ANALYZE shows for each query, in one process."""
-    text = lake.run("".join(f"EXPLAIN (ANALYZE, FORMAT json) {query};" for query in queries), "--format", "csv")
+    script = "".join(f"EXPLAIN (ANALYZE, FORMAT json) {query};" for query in queries)
+    text = lake.run(script, "--format", "csv", "--threads", 1)
     names = {"requests": "Requests", "bytes": "Bytes fetched", "memory": "Memory cache hits", "disk": "Disk cache hits"}
     figures = [map(int, re.findall(rf'{label}"+: "+(\d+)', text)) for label in names.values()]
     return [dict(zip(names, row, strict=True)) for row in zip(*figures, strict=True)]
@@ -82,6 +83,7 @@ def test_only_what_a_query_needs_is_fetched(lakelet_s3, groups):
 
 def test_a_scan_needs_little_memory_and_survives_a_damaged_cache(cached, cache, groups):
     script = f"""
+        SET threads = 2;
         SET memory_limit = '10MB';
         SELECT sum(hash(id, a, b)) AS n FROM {groups};
         SELECT id, b FROM {groups} WHERE a::VARCHAR = hash(799990::BIGINT)::DOUBLE::VARCHAR"""

@@ -23,6 +23,7 @@ thread_local EarlyLookups* innermost = nullptr;
 
 // What a name stood for the last time.
 struct LastLog final : duckdb::ObjectCacheEntry {
+  // NOLINTNEXTLINE(readability-identifier-naming): DuckDB calls it
   static std::string ObjectType() { return "lakelet_last_log"; }
   std::string GetObjectType() override { return ObjectType(); }
   duckdb::optional_idx GetEstimatedCacheMemory() const override { return 256; }

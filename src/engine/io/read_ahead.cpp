@@ -11,7 +11,7 @@ using duckdb::idx_t;
 
 constexpr size_t kMostWorkers = 32;
 // It grows with what has been read, so that a LIMIT wastes little.
-constexpr int64_t kFirstWindowBytes = 16 << 20;
+constexpr int64_t kFirstWindowBytes = 8 << 20;
 constexpr int64_t kLargestWindowBytes = 128 << 20;
 constexpr idx_t kShareOfMemory = 8;
 constexpr int64_t kLargestGapBytes = 128 << 10;
@@ -131,7 +131,7 @@ void ReadAhead::start(size_t first_slice, size_t end_slice) {
 
 // What later files hold does not count against an earlier one.
 void ReadAhead::fill_window() {
-  const int64_t window = std::min(kFirstWindowBytes + (2 * bytes_taken_), kLargestWindowBytes);
+  const int64_t window = std::min(kFirstWindowBytes + (4 * bytes_taken_), kLargestWindowBytes);
   int64_t room = window;
   for (const auto& [place, file] : files_) {
     if (!file->is_active_) continue;
@@ -207,8 +207,8 @@ std::vector<ReadAhead::Chunk> ReadAhead::File::take(size_t part, const std::vect
       // This thread is about to make the first itself.
       if (!requests.empty()) scan_->send({requests.begin() + 1, requests.end()}, true);
     }
-    scan_->bytes_taken_ += batch.bytes;
     scan_->fill_window();
+    scan_->bytes_taken_ += batch.bytes;
   }
   for (const auto& request : batch.requests) {
     if (const std::exception_ptr failure = request->finish()) std::rethrow_exception(failure);

@@ -66,7 +66,7 @@ Catalog& Workspace::catalog_of(const TableName& name) { return *use_catalog(name
 
 const std::optional<Relation>& Workspace::find(const TableName& name) {
   const std::string key = key_of(name);
-  const auto checked = [this](const std::optional<Relation>& found) -> const std::optional<Relation>& {
+  const auto checked = [this](std::optional<Relation>& found) -> const std::optional<Relation>& {
     if (access::Guard* guard = found ? access::Guard::of(*this) : nullptr) guard->check_found(*found);
     return found;
   };

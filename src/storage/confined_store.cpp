@@ -57,7 +57,7 @@ class ConfinedStore final : public ObjectStore {
   }
 
  private:
-  const std::string& checked(const std::string& path) const {
+  std::string checked(const std::string& path) const {
     if (folder_) refuse_outside(folder_(), path);
     return path;
   }

@@ -103,7 +103,9 @@ std::shared_ptr<StreamPieces> only_stream(ClientContext& context, const std::sha
     fail(ErrorKind::kInvalid,
          "An earlier statement has read this Arrow stream, which can be read only once. Register a new one");
   }
-  return claims ? reading.pieces = std::move(input->unread) : input->unread;
+  if (!claims) return input->unread;
+  reading.pieces = std::move(input->unread);
+  return reading.pieces;
 }
 
 duckdb::unique_ptr<duckdb::FunctionData> bind(ClientContext& context, duckdb::TableFunctionBindInput& call,

@@ -25,8 +25,7 @@ std::shared_ptr<Transaction> table_of(duckdb::ClientContext& context, duckdb::Ta
   Workspace& workspace = Workspace::of(context);
   const std::string name = input.inputs[0].ToString();
   input.binder->SetAlwaysRequireRebind();
-  const auto table =
-      is_location(name) ? workspace.open_location(name, "") : workspace.open(named_table(context, input));
+  auto table = is_location(name) ? workspace.open_location(name, "") : workspace.open(named_table(context, input));
   if (access::Guard* guard = access::Guard::of(workspace)) {
     guard->require_some_column(guard->identity_of(*table->log()));
     if (is_set(input, "relocated")) guard->refuse_remotely("reading a relocated table");

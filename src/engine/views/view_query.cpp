@@ -87,7 +87,7 @@ Expression carry(duckdb::LogicalOperator& projection, Expression weight) {
                    {projection.Cast<duckdb::LogicalProjection>().table_index, projection.expressions.size() - 1});
 }
 
-ast::Table as_table(Binder& binder, Plan projection, Names names) {
+ast::Table as_table(Binder& binder, Plan projection, const Names& names) {
   projection->ResolveOperatorTypes();
   auto scope = Binder::CreateBinder(binder.context, &binder);
   scope->bind_context.AddGenericBinding(projection->Cast<duckdb::LogicalProjection>().table_index, "part", names,
@@ -150,7 +150,7 @@ class PartPlan {
     Names names = numbered(root_->expressions.size());
     if (rewrite(root_)) names = with_weight(std::move(names));
     moved_.VisitOperator(*root_);
-    return as_table(binder_, std::move(root_), std::move(names));
+    return as_table(binder_, std::move(root_), names);
   }
 
  private:

@@ -100,7 +100,7 @@ TEST_F(SessionTest, TypedTextIsCast) {
 
 class ArrowInputTest : public SessionTest {
  protected:
-  ArrowSource rows_of(std::string query, std::function<void()> when_opened = [] {}) {
+  ArrowSource rows_of(const std::string& query, const std::function<void()>& when_opened = [] {}) {
     return {.open = [=, this](ArrowArrayStream* stream) {
       when_opened();
       producers.emplace_back(lake.connect()).execute(query).export_to(stream);

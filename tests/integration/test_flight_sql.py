@@ -62,6 +62,15 @@ def varint(number):
     return bytes([number]) if number < 128 else bytes([number & 127 | 128]) + varint(number >> 7)
 
 
+def test_an_upload_without_rights_is_refused_before_its_end(server, connect, adbc):
+    batch = pa.record_batch({"text": ["x" * 1_000_000]})
+    unsent = iter([batch] * 1000)
+    connection = connect(server, server.new_user("ann").token)
+    with pytest.raises(adbc.Error, match="Permission denied"):
+        ingest(connection, "t", pa.RecordBatchReader.from_batches(batch.schema, unsent), "create")
+    assert list(unsent)
+
+
 def wrapped(number, content):
     """A field of Protocol Buffers."""
     return varint(number << 3 | 2) + varint(len(content)) + content

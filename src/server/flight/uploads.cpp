@@ -108,6 +108,15 @@ HttpError taken(const std::string& name) {
   return {409, format_text("Table {} already exists. Append to it, or replace it.", name), "AlreadyExistsException"};
 }
 
+// The write makes the exact checks. This one keeps the rows of a user who cannot pass them off the disk.
+void require_some_write(AccessControl& access, const Principal& principal, const sql::StatementIngest& command) {
+  const std::string space = command.schema.value_or("");
+  TableName name{.space = space.empty() ? kDefaultNamespace : space};
+  if (access.allows(principal, Privilege::kCreate, name)) return;
+  name.name = command.table;
+  if (!access.is_restricted(principal, name)) access.require(principal, Privilege::kInsert, name);
+}
+
 std::string replacement(const std::string& table, const WriteOptions& options) {
   std::vector<std::string> key;
   for (const std::string& column : options.key) key.push_back(dialect::quote(column, '`'));
@@ -153,6 +162,7 @@ int64_t ingest(Service& service, const ServerCallContext& call, const sql::State
     table = dialect::quote(space.empty() ? kDefaultNamespace : space, '`') + "." + table;
   if (has_catalog) table = dialect::quote(command.catalog.value_or(""), '`') + "." + table;
 
+  require_some_write(service.access(), principal_of(call), command);
   Session session = service.access().connect(principal_of(call));
   Query query(service.queries(), session, [&] { return call.is_cancelled(); });
   int64_t count = 0;

@@ -14,22 +14,25 @@ from tools.precompiled import PRESET_FLAGS, precompiled_headers
 from tools.process import ROOT, DevError, call, cpu_count, run_quietly
 from tools.toolchain import Toolchain, toolchain
 
+# `./dev test --sanitize` sets this for the tests that it starts.
+PRESET = os.environ.get("LAKELET_DEV_PRESET", "release")
 
-def build_folder(preset: str = "release") -> Path:
+
+def build_folder(preset: str = PRESET) -> Path:
     return ROOT / "build" / preset
 
 
-def executable(name: str, preset: str = "release") -> Path:
+def executable(name: str, preset: str = PRESET) -> Path:
     return build_folder(preset) / "bin" / name
 
 
-def configure(preset: str = "release") -> None:
+def configure(preset: str = PRESET) -> None:
     """Brings the build files, compile_commands.json among them, up to date without compiling anything."""
     build(["build.ninja"], preset=preset, quiet=True)
 
 
-def build(targets: Sequence[str], jobs: int | None = None, preset: str = "release", quiet: bool = False) -> None:
-    tools = toolchain()
+def build(targets: Sequence[str], jobs: int | None = None, preset: str = PRESET, quiet: bool = False) -> None:
+    tools = toolchain(preset)
     env = _environment(tools, preset)
     folder = build_folder(preset)
     with locked(folder / "dev.lock"):

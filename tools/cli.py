@@ -8,9 +8,12 @@ from pathlib import Path
 from tools import packages
 from tools.build import build
 from tools.environments import virtual_environment
+from tools.fuzz import fuzz
 from tools.lint import format_sources, lint
+from tools.precompiled import PRESET_FLAGS
 from tools.process import LOOPBACK_ONLY, ROOT, DevError, call, say
 from tools.testing import run_python, run_tests
+from tools.toolchain import SANITIZED_PRESETS
 from tools.wheel import make_wheel
 
 
@@ -40,12 +43,17 @@ def _parser() -> argparse.ArgumentParser:
     command.add_argument(
         "targets", nargs="*", metavar="TARGET", help="such as python, lakelet_table, model_tests or all"
     )
-    command.add_argument("--preset", choices=["release", "debug"], default="release")
+    command.add_argument("--preset", choices=PRESET_FLAGS, default="release")
 
     command = commands.add_parser(
         "test", parents=[parallel], help="run the tests", epilog="Further options, such as -k NAME or -x, go to pytest."
     )
     command.add_argument("filter", nargs="?", metavar="FILTER", help="text in a test's path, such as unit/model or sql")
+    command.add_argument("--sanitize", action="store_true", help="the unit and SQL tests, under the sanitizers")
+
+    command = commands.add_parser("fuzz", parents=[parallel], help="fuzz the parsers, or the named ones")
+    command.add_argument("targets", nargs="*", metavar="TARGET", help="such as avro, delta or dialect")
+    command.add_argument("--seconds", type=int, default=180, metavar="N", help="for each (default: 180)")
 
     command = commands.add_parser("wheel", parents=[parallel], help="build the Python package's wheel")
     command.add_argument("-o", "--output", type=Path, default=ROOT / "dist", metavar="FOLDER", help="(default: dist)")
@@ -68,10 +76,13 @@ def _run(arguments: Sequence[str]) -> int:
         # Otherwise the value of a pytest option would be taken for the filter.
         own = next((i for i, word in enumerate(arguments) if _is_pytest_option(word)), len(arguments))
         options = _parser().parse_args(arguments[:own])
-        return run_tests(options.filter, arguments[own:], options.jobs)
+        presets = SANITIZED_PRESETS if options.sanitize else ("release",)
+        return max(run_tests(options.filter, arguments[own:], options.jobs, preset) for preset in presets)
     options = _parser().parse_args(arguments)
     if options.command == "lint":
         return lint(options.paths, options.jobs)
+    if options.command == "fuzz":
+        return fuzz(options.targets, options.seconds, options.jobs)
     if options.command == "format":
         return format_sources(options.paths)
     if options.command == "wheel":
@@ -82,7 +93,7 @@ def _run(arguments: Sequence[str]) -> int:
 
 
 def _is_pytest_option(word: str) -> bool:
-    return word.startswith("-") and not word.startswith(("-j", "--jobs", "-h", "--help"))
+    return word.startswith("-") and not word.startswith(("-j", "--jobs", "-h", "--help", "--sanitize"))
 
 
 def main() -> int:

@@ -44,6 +44,7 @@ NANOBIND = ("nanobind==3.1.0",)
 
 # Clang compiles, against the standard library that gxx brings.
 CLANG = ("clang-tools==22.1.0", "clang-22==22.1.0")
+SANITIZING_CLANG = ("clang-22==22.1.0", "compiler-rt==22.1.0", "llvm-tools==22.1.0")
 CLANG_HEADERS = ("clangdev==22.1.0", "llvmdev==22.1.0")
 LINTERS = ("ruff==0.17.8", "mypy==2.5.0")
 WEB_LINTERS = ("biome==2.4.10", "typescript==5.9.3")

@@ -14,7 +14,14 @@ from tools.process import ROOT, run_quietly
 from tools.toolchain import toolchain
 
 # Clang refuses a header that was precompiled with other settings, so CMake takes the presets' flags from here.
-PRESET_FLAGS = {"release": ["-O2", "-DNDEBUG"], "debug": ["-O0", "-g", "-D_GLIBCXX_ASSERTIONS"]}
+_SANITIZED = ["-O1", "-gline-tables-only", "-D_GLIBCXX_ASSERTIONS", "-fno-sanitize-recover=all"]
+PRESET_FLAGS = {
+    "release": ["-O2", "-DNDEBUG"],
+    "debug": ["-O0", "-g", "-D_GLIBCXX_ASSERTIONS"],
+    # The two checks that are left out need the libraries to be built with them.
+    "address": [*_SANITIZED, "-fsanitize=address,undefined,fuzzer-no-link", "-fno-sanitize=vptr,function"],
+    "thread": [*_SANITIZED, "-fsanitize=thread"],
+}
 
 _STANDARD = (
     "algorithm array atomic charconv chrono condition_variable deque filesystem format functional future map memory "
@@ -22,8 +29,8 @@ _STANDARD = (
 )
 
 
-def _precompile(name: str, headers: list[str], flags: list[str]) -> Path:
-    tools = toolchain()
+def _precompile(preset: str, name: str, headers: list[str], flags: list[str]) -> Path:
+    tools = toolchain(preset)
     options = [*tools.system_flags(), "-std=c++20", "-fPIC", "-DSIMDJSON_THREADS_ENABLED=1", *flags]
     all_headers = [*_STANDARD.split(), *headers]
 
@@ -46,4 +53,4 @@ def precompiled_headers(preset: str) -> dict[str, Path]:
         "tests": (["gmock/gmock.h", "gtest/gtest.h", "nlohmann/json.hpp"], [*flags, "-O0"]),
     }
     with ThreadPoolExecutor() as pool:
-        return dict(zip(kinds, pool.map(lambda name: _precompile(name, *kinds[name]), kinds), strict=True))
+        return dict(zip(kinds, pool.map(lambda name: _precompile(preset, name, *kinds[name]), kinds), strict=True))

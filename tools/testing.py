@@ -10,6 +10,7 @@ from tools.build import build
 from tools.environments import virtual_environment
 from tools.process import LOOPBACK_ONLY, ROOT, DevError, call, cpu_count
 from tools.spark import spark_packages
+from tools.toolchain import sanitizer_settings
 
 TESTS = ROOT / "tests"
 # The two Sparks take longest, so more would not end sooner.
@@ -39,15 +40,19 @@ def all_parts() -> list[Part]:
     ]
 
 
-def run_tests(text: str | None, pytest_arguments: Sequence[str], jobs: int | None = None) -> int:
-    parts = [part for part in all_parts() if part.matches(text or "")]
+def run_tests(
+    text: str | None, pytest_arguments: Sequence[str], jobs: int | None = None, preset: str = "release"
+) -> int:
+    """A sanitized preset runs the unit tests and the SQL files alone."""
+    parts = [part for part in all_parts() if part.matches(text or "") and (part.target or preset == "release")]
     if not parts:
         raise DevError(f"no test's path contains {text!r}; try unit, sql, integration, or a folder or file in them")
-    if targets := sorted({part.target for part in parts if part.target}) if text else ["all"]:
-        build(targets, jobs)
+    if targets := sorted({part.target for part in parts if part.target}) if text or preset != "release" else ["all"]:
+        build(targets, jobs, preset)
     sharing = [] if text else ["--numprocesses", str(min(cpu_count(), _MOST_PROCESSES)), "--dist", "loadgroup"]
     paths = [part.path for part in parts]
-    return call([_python(), "-m", "pytest", *paths, *sharing, *pytest_arguments], LOOPBACK_ONLY)
+    env = {**LOOPBACK_ONLY, "LAKELET_DEV_PRESET": preset, **(sanitizer_settings() if preset != "release" else {})}
+    return call([_python(), "-m", "pytest", *paths, *sharing, *pytest_arguments], env)
 
 
 def run_python(arguments: Sequence[str]) -> int:

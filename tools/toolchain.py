@@ -14,6 +14,8 @@ from tools.cache import cached_folder
 from tools.environments import bootstrap_python, conda_prefix
 from tools.process import DevError, run_quietly
 
+SANITIZED_PRESETS = ("address", "thread")
+
 _TARGET = "x86_64-conda-linux-gnu"
 _DUCKDB_INCLUDES = (
     "src/include",
@@ -51,15 +53,25 @@ class Toolchain:
 
 
 @functools.cache
-def toolchain() -> Toolchain:
+def toolchain(preset: str = "release") -> Toolchain:
     with ThreadPoolExecutor() as pool:
         source = pool.submit(cached_folder, "duckdb-source", [packages.DUCKDB_SDIST_SHA256], _fetch_duckdb_source)
-        prefix, compiler = conda_prefix("toolchain", packages.TOOLCHAIN), clang_tool("clang-22")
+        prefix = conda_prefix("toolchain", packages.TOOLCHAIN)
+        compiler = (_sanitizing_tool if preset in SANITIZED_PRESETS else clang_tool)("clang-22")
         return Toolchain(prefix, source.result(), compiler)
 
 
 def clang_tool(name: str) -> Path:
     return conda_prefix("clang", packages.CLANG) / "bin" / name
+
+
+def _sanitizing_tool(name: str) -> Path:
+    return conda_prefix("sanitizing-clang", packages.SANITIZING_CLANG) / "bin" / name
+
+
+def sanitizer_settings() -> dict[str, str]:
+    shared = f"external_symbolizer_path={_sanitizing_tool('llvm-symbolizer')}"
+    return {"ASAN_OPTIONS": shared, "TSAN_OPTIONS": shared, "UBSAN_OPTIONS": f"{shared}:print_stacktrace=1"}
 
 
 def _fetch_duckdb_source(folder: Path) -> None:

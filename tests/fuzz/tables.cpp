@@ -1,0 +1,81 @@
+#include <cstdlib>
+
+#include "format/change_feed.h"
+#include "format/formats.h"
+#include "format/slice_logs.h"
+#include "model/error.h"
+#include "support/fake_environment.h"
+#include "support/memory_store.h"
+#include "targets.h"
+
+namespace lakelet::fuzz {
+namespace {
+
+// DuckDB decodes Parquet, and has its own fuzzers.
+class NoParquet final : public parquet::RowReader {
+  void read(const DataFile&, const Schema&, const std::function<void(const RowBatch&)>&) override {}
+  int64_t row_count(const DataFile& file) override { return file.row_count.value_or(0); }
+};
+
+const std::string& lake_folder() {
+  static const std::string folder = std::getenv("LAKELET_FUZZ_LAKE");
+  return folder;
+}
+
+std::shared_ptr<MemoryStore> copy_of_lake() {
+  const auto disk = open_storage(system_environment());
+  auto memory = std::make_shared<MemoryStore>();
+  for (const ObjectInfo& file : disk->list(lake_folder(), {.recursive = true}))
+    memory->put(file.path, disk->get(file.path).value());
+  return memory;
+}
+
+void read_logs(const SliceLogs& logs, const Schema& schema) {
+  for (size_t i = 0; i < logs.blocks().size(); ++i) {
+    const LogBlock::Kind kind = logs.blocks()[i].kind;
+    if (kind == LogBlock::Kind::kRecords) logs.read_records(i, schema, [](const RowBatch&) {});
+    if (kind == LogBlock::Kind::kDeletes) logs.read_deletes(i, [](const RowBatch&) {});
+  }
+}
+
+void read_files(TableLog& log, const Snapshot& snapshot) {
+  const std::shared_ptr<const TableMetadata> table = snapshot.metadata();
+  FileQuery query;
+  for (const Field& field : table->schema.fields) query.statistics.push_back(field.id);
+  for (const FileSlice& file : snapshot.files(query).files) {
+    if (!file.position_deletes.empty()) log.read_deletes(file);
+    if (!file.logs.empty()) read_logs(*log.open_logs(file, *table), table->schema);
+  }
+}
+
+void read_table(TableLog& log) {
+  const SnapshotPtr latest = log.latest();
+  if (!latest) return;
+  attempt([&] { read_files(log, *latest); });
+  attempt([&] { latest->application_positions(); });
+  attempt([&] { log.retained_files(*latest, {}); });
+  attempt([&] {
+    const std::unique_ptr<FeedHistory> feed = log.change_feed()->history(latest, {});
+    feed->read(0, feed->entries.size(), true, [](const FeedCommit&) {});
+  });
+  const std::vector<HistoryEntry> history = log.history(*latest, std::nullopt);
+  if (history.size() > 1) log.changes_between(*log.at(history[history.size() / 2].version), *latest);
+}
+
+}  // namespace
+
+void table_file(std::string_view bytes) {
+  static const std::shared_ptr<MemoryStore> store = copy_of_lake();
+  const std::string name(bytes.substr(0, bytes.find('\n')));
+  const std::string path = lake_folder() + "/" + name;
+  const std::optional<std::string> original = store->get(path);
+  if (!original || name.size() == bytes.size()) fail(ErrorKind::kNotFound, "The input names no file of the lake");
+  store->put(path, bytes.substr(name.size() + 1));
+  attempt([&] {
+    Formats formats({store, std::make_shared<FakeEnvironment>(), std::make_shared<NoParquet>()});
+    if (const auto log = formats.detect(lake_folder() + "/" + name.substr(0, name.find('/')))) read_table(*log);
+  });
+  store->put(path, *original);
+}
+
+}  // namespace lakelet::fuzz

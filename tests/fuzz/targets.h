@@ -1,0 +1,22 @@
+#pragma once
+
+#include <functional>
+#include <string_view>
+
+// Each gives bytes to one of Lakelet's parsers, which must return or throw an Error other than kInternal.
+namespace lakelet::fuzz {
+
+void avro_file(std::string_view bytes);
+void deletion_vector(std::string_view bytes);
+void puffin_file(std::string_view bytes);
+void index_file(std::string_view bytes);
+void sql_text(std::string_view bytes);
+void pgoutput_message(std::string_view bytes);
+void binlog_event(std::string_view bytes);
+// A path in the lake at $LAKELET_FUZZ_LAKE, a line end, and what that file holds instead.
+void table_file(std::string_view bytes);
+
+// Runs one of several readings of an input, so that its refusal does not hide the others.
+void attempt(const std::function<void()>& reading);
+
+}  // namespace lakelet::fuzz

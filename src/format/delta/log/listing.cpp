@@ -1,14 +1,13 @@
 #include "format/delta/log/listing.h"
 
 #include <algorithm>
-#include <atomic>
-#include <future>
 #include <ranges>
 
 #include "format/delta/log/action_parser.h"
 #include "format/delta/metadata/properties.h"
 #include "format/json_reader.h"
 #include "model/format_text.h"
+#include "model/parallel.h"
 #include "storage/location.h"
 
 namespace lakelet::delta {
@@ -104,15 +103,7 @@ std::optional<int64_t> read_checkpoint_hint(const TableFolder& folder) {
 
 std::vector<std::optional<std::string>> fetch_in_parallel(ObjectStore& store, std::span<const std::string> paths) {
   std::vector<std::optional<std::string>> texts(paths.size());
-  std::atomic<size_t> next = 0;
-  const auto work = [&] {
-    for (size_t index = next++; index < paths.size(); index = next++) texts[index] = store.get(paths[index]);
-  };
-  std::vector<std::future<void>> workers;
-  while (workers.size() + 1 < std::min(paths.size(), kFetchThreads))
-    workers.push_back(std::async(std::launch::async, work));
-  work();
-  for (std::future<void>& worker : workers) worker.get();
+  for_each_in_parallel(paths.size(), kFetchThreads, [&](size_t index) { texts[index] = store.get(paths[index]); });
   return texts;
 }
 

@@ -2,8 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <atomic>
-#include <future>
 #include <map>
 
 #include "codec/parquet/bounds.h"
@@ -14,6 +12,7 @@
 #include "format/iceberg/metadata/values.h"
 #include "model/column_builder.h"
 #include "model/error.h"
+#include "model/parallel.h"
 #include "storage/location.h"
 
 namespace lakelet::iceberg {
@@ -179,16 +178,9 @@ std::vector<ContentFile> write_position_files(const Services& services, const De
     files.add(paths.back(), NewFiles::Use::kEveryAttempt);
   }
   std::vector<ContentFile> written(paths.size());
-  std::atomic<size_t> next = 0;
-  const auto work = [&] {
-    for (size_t i = next++; i < paths.size(); i = next++)
-      written[i] = write_position_file(*services.store, definition, paths[i], deletions[i]);
-  };
-  std::vector<std::future<void>> helpers;
-  while (helpers.size() + 1 < std::min(paths.size() / kFilesPerWriter, kMostWriters))
-    helpers.push_back(std::async(std::launch::async, work));
-  work();
-  for (std::future<void>& helper : helpers) helper.get();
+  for_each_in_parallel(paths.size(), std::min(paths.size() / kFilesPerWriter, kMostWriters), [&](size_t i) {
+    written[i] = write_position_file(*services.store, definition, paths[i], deletions[i]);
+  });
   return written;
 }
 

@@ -1,5 +1,6 @@
 #include <vector>
 
+#include "cli/check_command.h"
 #include "cli/command.h"
 #include "cli/completion_command.h"
 #include "cli/discover_command.h"
@@ -15,6 +16,7 @@ int main(int argc, char** argv) {
   std::vector<lakelet::cli::Command> commands;
   commands.push_back(lakelet::cli::sql_command());
   commands.push_back(lakelet::cli::load_command());
+  commands.push_back(lakelet::cli::check_command());
   commands.push_back(lakelet::cli::discover_command());
   commands.push_back(lakelet::cli::ingest_command());
   commands.push_back(lakelet::cli::maintain_command());

@@ -18,7 +18,8 @@ void refuse_call_if_read_only(const Database& database, const dialect::Call& cal
   const bool is_dry = std::ranges::any_of(call.arguments, [](const dialect::Call::Argument& argument) {
     return argument.name == "dry_run" && equals_ignoring_case(argument.value.text, "true");
   });
-  if (!is_dry && !call.procedure.starts_with("show_")) refuse_if_read_only(database, "CALL " + call.procedure);
+  const bool only_reads = call.procedure.starts_with("show_") || call.procedure == "check_table";
+  if (!is_dry && !only_reads) refuse_if_read_only(database, "CALL " + call.procedure);
 }
 
 void refuse_export_into_lake(const Database& database, const duckdb::SQLStatement& statement) {

@@ -23,12 +23,6 @@ std::string spelled(const std::string& part) {
   return duckdb::KeywordHelper::RequiresQuotes(part) ? dialect::quote(part, '`') : part;
 }
 
-std::string spelled(const TableName& name, const TableLog& log) {
-  if (format_of_location_schema(name.space))
-    return format_text("{}.{}", log.format_name(), dialect::quote(name.name, '`'));
-  return (name.catalog.empty() ? "" : spelled(name.catalog) + ".") + spelled(name.space) + "." + spelled(name.name);
-}
-
 bool is_writable(const Housekeeper& table) {
   try {
     table.writable_latest();
@@ -93,9 +87,15 @@ void register_upkeep_functions(duckdb::ExtensionLoader& loader) {
   }
 }
 
+std::string spelled_name(const TableName& name, const TableLog& log) {
+  if (format_of_location_schema(name.space))
+    return format_text("{}.{}", log.format_name(), dialect::quote(name.name, '`'));
+  return (name.catalog.empty() ? "" : spelled(name.catalog) + ".") + spelled(name.space) + "." + spelled(name.name);
+}
+
 std::string statement_for(Task task, const TableName& name, const TableLog& log, const TableMetadata& table,
                           const UpkeepPolicy& policy) {
-  const std::string target = spelled(name, log);
+  const std::string target = spelled_name(name, log);
   const bool optimizes =
       task == Task::kCompact || (task == Task::kPurge && policy.deleted_share > kShareThatOptimizes &&
                                  !table.properties.contains("lakelet.maintain.delete-files"));

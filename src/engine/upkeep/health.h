@@ -11,6 +11,9 @@ namespace lakelet::engine {
 // lake_health and lake_tags.
 void register_upkeep_functions(duckdb::ExtensionLoader& loader);
 
+// As a statement in either dialect can name the table.
+std::string spelled_name(const TableName& name, const TableLog& log);
+
 // A statement that does at least what the task would.
 std::string statement_for(Task task, const TableName& name, const TableLog& log, const TableMetadata& table,
                           const UpkeepPolicy& policy);

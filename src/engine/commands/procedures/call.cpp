@@ -5,6 +5,7 @@
 #include "engine/errors.h"
 #include "engine/names.h"
 #include "engine/upkeep/after_commit.h"
+#include "engine/upkeep/check.h"
 #include "engine/upkeep/maintain.h"
 #include "engine/views/commands.h"
 #include "engine/write/application.h"
@@ -43,6 +44,14 @@ const std::vector<Procedure>& all_procedures() {
         {"check_duplicate_files", kBoolean, kIgnored},
         {"parallelism", kInteger, kIgnored}},
        {{"added_files_count"}, {"changed_partition_count"}}},
+      {"check_table",
+       procedures::check_table,
+       {kTable},
+       {{"problem", LogicalTypeId::VARCHAR},
+        {"path", LogicalTypeId::VARCHAR},
+        {"detail", LogicalTypeId::VARCHAR},
+        {"repair", LogicalTypeId::VARCHAR},
+        {"statement", LogicalTypeId::VARCHAR}}},
       {"cherrypick_snapshot",
        procedures::cherrypick_snapshot,
        {kTable, {"snapshot_id", kInteger, kRequired}},

@@ -3,6 +3,8 @@
 #include <fcntl.h>
 
 #include <cerrno>
+#include <mutex>
+#include <set>
 #include <utility>
 
 #include "model/error.h"
@@ -71,6 +73,7 @@ class LocalStore final : public ObjectStore {
   }
 
   std::optional<std::string> get(const std::string& path) override {
+    sync_if_in_doubt(path);
     const File file(*calls_, path, kReadFlags);
     if (is_missing(file.error())) return std::nullopt;
     if (!file.is_open()) fail_system_call(file.error(), "read", path);
@@ -101,14 +104,14 @@ class LocalStore final : public ObjectStore {
     if (result == -ENOENT) result = link_from_unnamed_file(path, bytes);
     if (result == -EOPNOTSUPP) result = link_from_temporary_file(path, bytes);
     if (result == -EEXIST) return PutOutcome::kRejected;
-    if (may_have_happened(result)) return PutOutcome::kUnknown;
+    if (may_have_happened(result)) return leave_in_doubt(path);
     if (result == -EPERM || result == -EOPNOTSUPP) {
       fail(ErrorKind::kUnsupported,
            "Cannot write '{}': its file system has no hard links, which an atomic commit needs. Use another one.",
            path);
     }
     if (result < 0) fail_system_call(result, "write", path);
-    return sync_parent(*calls_, path) == 0 ? PutOutcome::kWritten : PutOutcome::kUnknown;
+    return sync_parent(*calls_, path) == 0 ? PutOutcome::kWritten : leave_in_doubt(path);
   }
 
   PutOutcome put_if_match(const std::string& path, std::string_view bytes, const std::string& etag) override {
@@ -173,6 +176,23 @@ class LocalStore final : public ObjectStore {
          path);
   }
 
+  PutOutcome leave_in_doubt(const std::string& path) {
+    const std::scoped_lock lock(mutex_);
+    in_doubt_.insert(path);
+    return PutOutcome::kUnknown;
+  }
+
+  // A writer that finds its bytes after an unknown outcome reports success, so their name must be durable by then.
+  void sync_if_in_doubt(const std::string& path) {
+    std::unique_lock lock(mutex_);
+    if (!in_doubt_.contains(path)) return;
+    lock.unlock();
+    const int result = sync_parent(*calls_, path);
+    if (result < 0 && !is_missing(result)) fail_system_call(result, "sync", path);
+    lock.lock();
+    in_doubt_.erase(path);
+  }
+
   bool has_etag(const std::string& path, const std::string& etag) {
     const std::optional<ObjectInfo> current = head(path);
     return current && current->etag == etag;
@@ -222,10 +242,10 @@ class LocalStore final : public ObjectStore {
       if (!has_etag(path, *etag)) return PutOutcome::kRejected;
     }
     const int result = calls_->rename(temporary.path(), path);
-    if (may_have_happened(result)) return PutOutcome::kUnknown;
+    if (may_have_happened(result)) return leave_in_doubt(path);
     if (result < 0) fail_system_call(result, "write", path);
     temporary.release();
-    return folder.sync_entries() == 0 ? PutOutcome::kWritten : PutOutcome::kUnknown;
+    return folder.sync_entries() == 0 ? PutOutcome::kWritten : leave_in_doubt(path);
   }
 
   void remove_from(const std::string& folder_path, std::span<const std::string> paths) {
@@ -244,6 +264,8 @@ class LocalStore final : public ObjectStore {
   std::shared_ptr<Environment> environment_;
   std::shared_ptr<SystemCalls> calls_;
   TransientFiles transient_;
+  std::mutex mutex_;
+  std::set<std::string> in_doubt_;
 };
 
 }  // namespace

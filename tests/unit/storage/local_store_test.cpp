@@ -134,6 +134,17 @@ TEST_P(LocalCommit, AFailureAfterTheLinkIsUnknown) {
   EXPECT_THAT([&] { store_->put(commit_, "z"); }, fails_with(ErrorKind::kOutcomeUnknown, commit_));
 }
 
+TEST_P(LocalCommit, AnUnknownOutcomeIsReadBackOnlyOnceItIsSynced) {
+  calls_->failures = {{"fsync log", EIO}};
+  EXPECT_EQ(store_->put_if_absent(commit_, "x"), PutOutcome::kUnknown);
+  EXPECT_THAT([&] { store_->get(commit_); }, fails_with(ErrorKind::kUnavailable, commit_));
+  calls_->failures.clear();
+  calls_->events.clear();
+  EXPECT_EQ(store_->get(commit_), "x");
+  EXPECT_EQ(store_->get(commit_), "x");
+  EXPECT_THAT(calls_->events, ElementsAre("fsync log"));
+}
+
 TEST_P(LocalCommit, AFullDiskIsNamedAndLeavesNoPartialFile) {
   const std::map<int, std::string> remedies = {
       {ENOSPC, "disk is full"}, {EDQUOT, "quota"}, {EFBIG, "ulimit -f"}, {EROFS, "Mount it"}, {EACCES, "permissions"}};

@@ -92,8 +92,12 @@ class FileLock final : public TableLock {
 
  private:
   static constexpr std::string_view kOwnerPrefix = "lakelet ";
-  // A power cut may leave the file empty, which a live writer's is only for a moment.
-  static constexpr auto kEmptyExpiry = 8s;
+  static constexpr auto kTornExpiry = 8s;
+
+  // A power cut may leave the file empty, cut short or zeroed, which a live writer's is only for a moment.
+  static bool is_torn(std::string_view content) {
+    return kOwnerPrefix.starts_with(content.substr(0, content.find_last_not_of('\0') + 1));
+  }
 
   bool try_take(const std::string& path) {
     ObjectStore& store = folder_.store();
@@ -105,7 +109,7 @@ class FileLock final : public TableLock {
     // Writers of several tables may share a folder that was chosen, and then the kernel's lock proves nothing.
     const bool is_dead = holder->starts_with(kOwnerPrefix) && relative_to(folder_.location, path);
     const microseconds age = folder_.services.environment->now() - file->modified;
-    if (is_dead || (holder->empty() && age > kEmptyExpiry) || (expiry_ > 0s && age > expiry_)) folder_.remove(path);
+    if (is_dead || (is_torn(*holder) && age > kTornExpiry) || (expiry_ > 0s && age > expiry_)) folder_.remove(path);
     return false;
   }
 

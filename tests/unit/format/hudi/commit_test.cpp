@@ -199,6 +199,15 @@ TEST_P(HudiCommit, SettingsChangeWithTheirCommitEvenIfItsWriterIsKilled) {
   EXPECT_EQ(log->at(created)->metadata()->write_mode, WriteMode::kCopyOnWrite);
 }
 
+TEST_P(HudiCommit, ALockThatAPowerCutToreIsTakenOver) {
+  create(plain_table());
+  for (const std::string& torn : {std::string(), std::string("lak"), std::string(44, '\0')}) {
+    memory->put(location + "/.hoodie/lock", torn);
+    append(new_file());
+  }
+  EXPECT_EQ(files().size(), 3);
+}
+
 TEST_P(HudiCommit, AWriteConflictsWithAnUpgradeOfTheTable) {
   TableMetadata table = plain_table();
   table.properties["format-version"] = "8";

@@ -65,7 +65,8 @@ class FolderStep final : public AtomicStep {
       if (paths.size() == before) break;
     }
     std::ranges::reverse(paths);
-    store_.remove(paths);
+    // An object store deletes a batch in any order, and confirm() counts on a version going before its successor.
+    for (const std::string& path : paths) store_.remove({&path, 1});
   }
 
  private:

@@ -177,11 +177,12 @@ std::vector<FileSlice> files_if_known(TableLog& log, Version version) {
   SnapshotPtr snapshot;
   try {
     snapshot = log.at(version);
+    return snapshot->files({}).files;
   } catch (const Error& error) {
-    if (error.kind() != ErrorKind::kNotFound) throw;
+    // A cleaner spares only savepoints, so it may have taken the version of a tag that a crash left without one.
+    if (error.kind() != ErrorKind::kNotFound || (snapshot && log.table_services() == nullptr)) throw;
     return {};
   }
-  return snapshot->files({}).files;
 }
 
 }  // namespace lakelet

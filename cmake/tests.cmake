@@ -73,9 +73,11 @@ if(CMAKE_CXX_FLAGS_RELEASE MATCHES "fuzzer-no-link")
   target_link_options(fuzz PRIVATE -fsanitize=fuzzer)
 endif()
 
-# Its seams.cpp replaces a few of the product's functions, and wraps ConflictCheck::check to plant bugs.
+# Its seams.cpp replaces a few of the product's functions, and wraps these two.
+set(local_store _ZN7lakelet16open_local_storeESt10shared_ptrINS_11EnvironmentEES0_INS_11SystemCallsEE)
 set(conflict_check
     _ZN7lakelet13ConflictCheck5checkERKSt6vectorINS_15CommittedChangeESaIS2_EENSt6chrono8durationIlSt5ratioILl1ELl1000000EEEE)
 target_sources(simulation PRIVATE ${unit}/support/memory_store.cpp)
-target_compile_definitions(simulation PRIVATE CONFLICT_CHECK_SYMBOL="${conflict_check}")
-target_link_options(simulation PRIVATE LINKER:--allow-multiple-definition LINKER:--wrap=${conflict_check})
+target_compile_definitions(simulation PRIVATE LOCAL_STORE_SYMBOL="${local_store}" CONFLICT_CHECK_SYMBOL="${conflict_check}")
+target_link_options(simulation PRIVATE LINKER:--allow-multiple-definition LINKER:--wrap=${local_store}
+                    LINKER:--wrap=${conflict_check})

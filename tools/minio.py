@@ -35,10 +35,10 @@ class Server:
 
 
 @contextmanager
-def running_server(folder: Path) -> Iterator[Server]:
-    """It serves what an earlier server left in the folder."""
+def running_server(folder: Path, earlier: Server | None = None) -> Iterator[Server]:
+    """It serves what an earlier server left in the folder, and at the address of `earlier` if that is given."""
     program = conda_prefix("minio", packages.MINIO) / "bin/minio"
-    server = Server(free_port(), "lakelet", secrets.token_hex(16))
+    server = earlier or Server(free_port(), "lakelet", secrets.token_hex(16))
     env = {**LOOPBACK_ONLY, "MINIO_ROOT_USER": server.user, "MINIO_ROOT_PASSWORD": server.password}
     env |= {"MINIO_BROWSER": "off", "HOME": str(folder), "PATH": os.environ["PATH"]}
     command = [str(program), "server", "--quiet", "--address", f"127.0.0.1:{server.port}", f"{folder}/data"]

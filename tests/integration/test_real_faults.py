@@ -1,18 +1,20 @@
 """The built command under SIGKILL, on a full disk, and while its object store restarts."""
 
 import itertools
+import json
 import re
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+from pathlib import Path
 from random import Random
 
-import pytest
-
 from support.command import TIMEOUT_SECONDS, Lakelet
-from support.mortal_minio import MortalMinio
+from support.minio import Minio
 from support.session import Session, StatementError
 from support.small_disk import small_disk
 from support.table_kinds import FORMATS, TableKind, every_mode
+from tools.minio import BUCKET, running_server
 
 ROWS = 300
 # A finding would be a second row.
@@ -54,6 +56,20 @@ def test_kills_during_writes_and_maintenance(lakelet, kind):
     assert updates_in(lakelet) == updates + 1
 
 
+def test_vacuum_outlasts_a_hudi_tag_that_a_kill_left_without_its_savepoint(lakelet):
+    lakelet.run(
+        "CREATE TABLE t USING hudi AS SELECT 1 AS id; INSERT OVERWRITE t VALUES (2); ALTER TABLE t CREATE TAG a"
+    )
+    file = Path(lakelet.location("t"), "_lakelet/tags.json")
+    stored = json.loads(file.read_text())
+    first = lakelet.value("SELECT min(version) FROM lake_history('t')")
+    lakelet.run("ALTER TABLE t DROP TAG a; VACUUM t RETAIN 0 HOURS FORCE")
+    stored["tags"][0] |= {"name": "", "version": first}
+    file.write_text(json.dumps(stored))
+    assert "cleaned" in lakelet.fails(f"FROM t VERSION AS OF {first}")
+    assert lakelet.value("VACUUM t RETAIN 0 HOURS FORCE; FROM t") == 2
+
+
 @every_mode
 def test_a_disk_that_fills_at_each_point_of_a_write(lakelet_binary, tmp_path, kind):
     with small_disk(lakelet_binary, tmp_path) as (lakelet, leave):
@@ -70,19 +86,12 @@ def test_a_disk_that_fills_at_each_point_of_a_write(lakelet_binary, tmp_path, ki
         assert updates_in(lakelet) == 2
 
 
-@pytest.fixture
-def mortal_minio(tmp_path):
-    server = MortalMinio(tmp_path)
-    yield server
-    server.kill()
-
-
-def test_writers_while_minio_restarts(lakelet_binary, mortal_minio):
+def test_writers_while_minio_restarts(lakelet_binary, tmp_path):
     all_are_writing = threading.Barrier(len(FORMATS) + 1)
     has_written, has_restarted = threading.Event(), threading.Event()
 
     def write(format):
-        lakelet = Lakelet(lakelet_binary, f"s3://lakelet/{format.name}", mortal_minio.env)
+        lakelet = Lakelet(lakelet_binary, minio.fresh_uri(), minio.env)
         acknowledged = unknown = since_restart = 0
         try:
             create(lakelet, TableKind(format, "merge_on_read"))
@@ -102,14 +111,15 @@ def test_writers_while_minio_restarts(lakelet_binary, mortal_minio):
                     unknown += error.status == 4
         assert acknowledged <= updates_in(lakelet) <= acknowledged + unknown
 
-    mortal_minio.start()
-    with ThreadPoolExecutor(len(FORMATS)) as pool:
+    with ExitStack() as running, ThreadPoolExecutor(len(FORMATS)) as pool:
+        minio = Minio(running.enter_context(running_server(tmp_path)))
+        minio.filesystem.create_dir(BUCKET)
         writers = [pool.submit(write, format) for format in FORMATS]
         try:
             all_are_writing.wait(TIMEOUT_SECONDS)
             assert has_written.wait(TIMEOUT_SECONDS)
-            mortal_minio.kill()
-            mortal_minio.start()
+            running.close()  # by SIGKILL
+            running.enter_context(running_server(tmp_path, minio.server))
         finally:
             has_restarted.set()
         for writer in writers:

@@ -1,10 +1,12 @@
 #include "simulation/bucket.h"
 
+#include <algorithm>
 #include <map>
 
 #include "model/error.h"
 #include "simulation/faults.h"
 #include "simulation/report.h"
+#include "storage/remote/range_reader.h"
 #include "support/memory_store.h"
 
 namespace lakelet::simulation {
@@ -62,18 +64,21 @@ Put plain_put(const std::string& path, std::string_view bytes) {
   };
 }
 
-class Download final : public ObjectReader {
+class Download final : public remote::RangeReader {
  public:
-  Download(std::string path, int64_t size) : path_(std::move(path)), size_(size) {}
+  Download(const std::string& path, int64_t size) : RangeReader(path, size), key_(path) {}
 
-  int64_t size() const override { return size_; }
-  void read(int64_t offset, std::span<char> buffer) override {
-    simulation::read("read", path_).open(path_, size_)->read(offset, buffer);
+ protected:
+  Received request(int64_t offset, std::span<char> buffer) override {
+    MemoryStore& store = simulation::read("read", key_);
+    const std::unique_ptr<ObjectReader> object = store.open(key_, {});
+    const auto bytes = static_cast<size_t>(std::clamp<int64_t>(object->size() - offset, 0, std::ssize(buffer)));
+    object->read(offset, buffer.first(bytes));
+    return {bytes, store.head(key_)->etag};
   }
 
  private:
-  std::string path_;
-  int64_t size_;
+  std::string key_;
 };
 
 class Upload final : public ObjectWriter {

@@ -87,6 +87,8 @@ bool Client::is_excused(ErrorKind error, const Excuses& excuses) const {
     case ErrorKind::kCorrupt:
     case ErrorKind::kNotFound:
       if (excuses.oldest_version == Timestamp::max()) return false;
+      // Others roll back a Hudi transaction whose heartbeat has expired, and so delete its files.
+      if (excuses.reads_own_files && weather.spares_lease && now() - excuses.oldest_version > 150s) return true;
       return table_.running_vacuums > 0 ||
              excuses.oldest_version <= std::max<Timestamp>(table_.last_vacuum_end, now() - kRetention);
     case ErrorKind::kInvalid:
@@ -141,12 +143,13 @@ void Client::run_transaction() {
     Answer answer;
     if (left > 1 && !only_appends && chance(0.5)) {
       const Filter filter = draw_filter();
-      answer = ask(query_of(filter), {started});
+      answer = ask(query_of(filter), {.oldest_version = started, .reads_own_files = true});
       steps.push_back(step_of(filter, answer.rows()));
       event.text += "; " + query_of(filter);
     } else {
       const Write write = only_appends ? append_fresh_rows() : draw_write(table_.is_keyed);
-      answer = ask(write.sql, {started, write.may_be_refused});
+      answer =
+          ask(write.sql, {.oldest_version = started, .may_be_refused = write.may_be_refused, .reads_own_files = true});
       steps.push_back(step_of(write, changed_rows(answer.effect)));
       event.text += "; " + write.sql;
     }
@@ -158,7 +161,7 @@ void Client::run_transaction() {
     wait(up_to(weather.latency * (chance(0.3) ? 300 : 30)));
   }
   event.steps = std::move(steps);
-  conclude(event, ask("COMMIT", {started}), started);
+  conclude(event, ask("COMMIT", {.oldest_version = started, .reads_own_files = true}), started);
 }
 
 void Client::maintain(const std::string& sql) { ask(sql, {}); }

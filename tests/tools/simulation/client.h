@@ -67,6 +67,7 @@ class Client {
     Timestamp oldest_version = now();  // that it reads
     bool may_be_refused = false;
     bool may_be_unsupported = false;
+    bool reads_own_files = false;
   };
 
   Answer ask(const std::string& sql, const Excuses& excuses, std::optional<int64_t> position = {});

@@ -16,12 +16,12 @@
 #include "simulation/faults.h"
 #include "simulation/kernel.h"
 #include "storage/local/local_store.h"
+#include "storage/s3_module.h"
 #include "table/conflicts.h"
 
 namespace lakelet::simulation {
 namespace {
 
-constexpr const char* kDiskOption = "simulated disk";
 int64_t opened_stores = 0;
 
 class ProcessEnvironment final : public Environment {
@@ -40,14 +40,25 @@ class ProcessEnvironment final : public Environment {
 
 Session open_simulated_lake(bool is_on_disk) {
   Options options{.lake = is_on_disk ? "/simulated/lake" : "s3://simulated/lake", .threads = 1};
-  if (is_on_disk) options.storage_options[kDiskOption] = "";
+  options.storage_options["LAKELET_CACHE_DIR"] = "";
   const int64_t before = opened_stores;
   Session session = Lake(options).connect();
-  if (opened_stores == before) std::abort();  // A statement would reach a real store.
+  if (opened_stores == before) std::abort();  // A statement would reach the real disk.
   return session;
 }
 
-// ConflictCheck::check, which cmake/tests.cmake has the linker wrap.
+// cmake/tests.cmake has the linker wrap open_local_store and ConflictCheck::check, whose originals are still needed.
+decltype(open_local_store) real_local_store asm("__real_" LOCAL_STORE_SYMBOL);
+std::shared_ptr<ObjectStore> simulated_local_store(std::shared_ptr<Environment> environment,
+                                                   std::shared_ptr<SystemCalls> calls) asm("__wrap_" LOCAL_STORE_SYMBOL);
+
+std::shared_ptr<ObjectStore> simulated_local_store(std::shared_ptr<Environment> environment,
+                                                   std::shared_ptr<SystemCalls> calls) {
+  ++opened_stores;
+  calls = open_kernel();
+  return real_local_store(std::move(environment), std::move(calls));
+}
+
 void real_check(ConflictCheck& self, const std::vector<CommittedChange>& winners,
                 Duration age) asm("__real_" CONFLICT_CHECK_SYMBOL);
 void planted_check(ConflictCheck& self, const std::vector<CommittedChange>& winners,
@@ -67,11 +78,9 @@ std::shared_ptr<lakelet::Environment> lakelet::system_environment() {
   return std::make_shared<simulation::ProcessEnvironment>();
 }
 
-std::shared_ptr<lakelet::ObjectStore> lakelet::open_storage(std::shared_ptr<Environment> environment,
-                                                            const std::map<std::string, std::string>& options) {
-  ++simulation::opened_stores;
-  if (!options.contains(simulation::kDiskOption)) return simulation::open_bucket();
-  return open_local_store(std::move(environment), simulation::open_kernel());
+std::shared_ptr<lakelet::ObjectStore> lakelet::open_s3_store(const std::shared_ptr<Environment>& /*environment*/,
+                                                             const std::map<std::string, std::string>& /*options*/) {
+  return simulation::open_bucket();
 }
 
 void lakelet::for_each_in_parallel(size_t count, size_t /*threads*/, const std::function<void(size_t)>& work) {

@@ -14,7 +14,8 @@ _TABLES = {
     "hudi_9": "'format-version' = '9'",
 }
 _HISTORY = """
-CREATE TABLE {0} (id BIGINT PRIMARY KEY, day DATE, d DECIMAL(9, 2) DEFAULT 1, s STRUCT(l VARCHAR[], m MAP(VARCHAR, INT)))
+CREATE TABLE {0} (id BIGINT PRIMARY KEY, day DATE, d DECIMAL(9, 2) DEFAULT 1,
+                  s STRUCT(l VARCHAR[], m MAP(VARCHAR, INT)))
   USING {1} PARTITIONED BY (day) TBLPROPERTIES ({2});
 INSERT INTO {0} SELECT range, '2026-01-15', range, {{l: ['a'], m: MAP {{'k': 1}}}} FROM range(100);
 UPDATE {0} SET d = 2 WHERE id = 1;

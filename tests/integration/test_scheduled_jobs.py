@@ -193,7 +193,7 @@ def test_bash_completes_commands_flags_and_values(lakelet_binary):
                     _lakelet; echo "${COMPREPLY[*]}" """
         return subprocess.check_output(["bash", "-c", script, lakelet_binary, *words], text=True).split()
 
-    assert offered("s") == ["sql"]
+    assert offered("s") == ["sql", "serve"]
     assert offered("sql", "--timer", "--re") == ["--read-only", "--report"]
     assert offered("sql", "--dialect", "") == ["duckdb", "spark"]
     assert offered("sql", "--file", f"{lakelet_binary}"[:-1]) == [str(lakelet_binary)]

@@ -49,8 +49,8 @@ Session open_simulated_lake(bool is_on_disk) {
 
 // cmake/tests.cmake has the linker wrap open_local_store and ConflictCheck::check, whose originals are still needed.
 decltype(open_local_store) real_local_store asm("__real_" LOCAL_STORE_SYMBOL);
-std::shared_ptr<ObjectStore> simulated_local_store(std::shared_ptr<Environment> environment,
-                                                   std::shared_ptr<SystemCalls> calls) asm("__wrap_" LOCAL_STORE_SYMBOL);
+std::shared_ptr<ObjectStore> simulated_local_store(
+    std::shared_ptr<Environment> environment, std::shared_ptr<SystemCalls> calls) asm("__wrap_" LOCAL_STORE_SYMBOL);
 
 std::shared_ptr<ObjectStore> simulated_local_store(std::shared_ptr<Environment> environment,
                                                    std::shared_ptr<SystemCalls> calls) {

@@ -82,7 +82,8 @@ class SessionConnection final : public Connection {
   Result execute_named(std::string_view statement, const std::map<std::string, Parameter>& parameters,
                        const std::optional<ApplicationVersion>& application) override {
     try {
-      const ApplicationScope scope(runner_.context(), application);
+      std::optional<ApplicationScope> scope;
+      if (application) scope.emplace(runner_.context(), application);
       check_encoding(statement);
       PipeCopies pipes;
       const auto dispatch = [&] { return dispatcher_.run(statement, *has_failed_, pipes); };

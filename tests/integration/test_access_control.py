@@ -137,6 +137,16 @@ def test_an_owner_can_use_all_that_the_format_has(server, kind):
     assert server.sql("FROM m") == [[1.5]]
 
 
+def test_one_query_lists_the_catalog_on_several_threads(server):
+    views = [f"v{i}" for i in range(10)]
+    server.sql("CREATE TABLE t (a INT); CREATE TABLE hidden (a INT)")
+    server.sql(";".join(f"CREATE VIEW {view} AS FROM hidden" for view in views))
+    ann = analyst(server, "SELECT ON t", *(f"SELECT ON {view}" for view in views))
+    for _ in range(100):
+        assert "t" in [row[2] for row in ann.sql("SHOW ALL TABLES")]
+        assert len(server.sql("SHOW ALL TABLES")) == 12
+
+
 def test_listings_show_only_what_the_user_may_see(server):
     server.sql("CREATE NAMESPACE payroll; CREATE TABLE payroll.salaries (a INT); CREATE TABLE tx (b INT)")
     make_table(server, "")

@@ -40,6 +40,7 @@ class LakeCatalog final : public duckdb::Catalog {
                                                         duckdb::OnEntryNotFound if_not_found) override {
     return called_by_duckdb([&]() -> optional_ptr<duckdb::SchemaCatalogEntry> {
       Workspace& workspace = Workspace::of(transaction.GetContext());
+      const auto lock = lock_lookups(transaction.GetContext());
       const std::string& name = lookup.GetEntryName();
       const auto space =
           format_of_location_schema(name) ? name : workspace.find_namespace(name_in(*this, workspace, name));
@@ -50,6 +51,7 @@ class LakeCatalog final : public duckdb::Catalog {
   }
 
   void ScanSchemas(ClientContext& context, std::function<void(duckdb::SchemaCatalogEntry&)> visit) override {
+    const auto lock = lock_lookups(context);
     Workspace& workspace = Workspace::of(context);
     for (const std::string& space :
          called_by_duckdb([&] { return access::namespaces_of(workspace, name_in(*this, workspace, "")); })) {

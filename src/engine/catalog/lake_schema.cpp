@@ -111,6 +111,7 @@ class SchemaEntry final : public duckdb::SchemaCatalogEntry {
 
   Entry LookupEntry(CatalogTransaction transaction, const duckdb::EntryLookupInfo& lookup) override {
     if (!is_relation(lookup.GetCatalogType())) return nullptr;
+    const auto lock = lock_lookups(transaction.GetContext());
     return called_by_duckdb([&]() -> Entry {
       const TableName wanted = name_in(ParentCatalog(), workspace_, name, lookup.GetEntryName());
       if (const auto parts = dialect::unfold_name(wanted.name); parts.size() > 1) {
@@ -130,10 +131,11 @@ class SchemaEntry final : public duckdb::SchemaCatalogEntry {
   }
 
   // Suggests a name without opening any table.
-  duckdb::SimilarCatalogEntry GetSimilarEntry(CatalogTransaction /*transaction*/,
+  duckdb::SimilarCatalogEntry GetSimilarEntry(CatalogTransaction transaction,
                                               const duckdb::EntryLookupInfo& lookup) override {
     duckdb::SimilarCatalogEntry best;
     if (!is_relation(lookup.GetCatalogType())) return best;
+    const auto lock = lock_lookups(transaction.GetContext());
     for (const Relation& relation : relations()) {
       const double score = duckdb::StringUtil::SimilarityRating(relation.name.name, lookup.GetEntryName());
       if (score <= best.score) continue;
@@ -146,6 +148,7 @@ class SchemaEntry final : public duckdb::SchemaCatalogEntry {
   void Scan(ClientContext& context, duckdb::CatalogType wanted,
             const std::function<void(duckdb::CatalogEntry&)>& visit) override {
     if (!is_relation(wanted)) return;
+    const auto lock = lock_lookups(context);
     for (const Relation& relation : relations()) {
       if (!relation.view && wanted == duckdb::CatalogType::VIEW_ENTRY) continue;
       Entry entry;
@@ -297,6 +300,13 @@ duckdb::SchemaCatalogEntry& schema_entry(duckdb::Catalog& catalog, Workspace& wo
     return duckdb::make_uniq<SchemaEntry>(catalog, info, workspace);
   };
   return workspace.keep_entry(catalog.GetName() + "\n" + space, make).Cast<duckdb::SchemaCatalogEntry>();
+}
+
+std::unique_lock<std::recursive_mutex> lock_lookups(ClientContext& context) {
+  struct Lookups final : duckdb::ClientContextState {
+    std::recursive_mutex mutex;
+  };
+  return std::unique_lock(context.registered_state->GetOrCreate<Lookups>("lakelet_lookups")->mutex);
 }
 
 void refuse_indirect_write() {

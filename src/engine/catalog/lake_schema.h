@@ -1,6 +1,7 @@
 #pragma once
 
 #include <duckdb/catalog/catalog_entry/schema_catalog_entry.hpp>
+#include <mutex>
 #include <string>
 
 #include "catalog/catalog.h"
@@ -15,6 +16,9 @@ TableName name_in(duckdb::Catalog& catalog, Workspace& workspace, const std::str
 
 // A namespace, or the schema of one format's tables by location. It lasts until the workspace's next statement.
 duckdb::SchemaCatalogEntry& schema_entry(duckdb::Catalog& catalog, Workspace& workspace, const std::string& space);
+
+// DuckDB lists a catalog while a query runs, and one query may have several listings, each on a thread of its own.
+[[nodiscard]] std::unique_lock<std::recursive_mutex> lock_lookups(duckdb::ClientContext& context);
 
 inline bool is_relation(duckdb::CatalogType type) {
   return type == duckdb::CatalogType::TABLE_ENTRY || type == duckdb::CatalogType::VIEW_ENTRY;

@@ -112,7 +112,7 @@ def refresh_command(lakelet, *words):
 
 
 def state_files(lakelet, view):
-    return sorted(Path(lakelet.location(view), "_lakelet/view-v1").iterdir())
+    return sorted(Path(lakelet.location(view), "_lakelet/view-v1").iterdir(), key=lambda file: int(file.stem))
 
 
 def test_a_large_state_is_not_written_again_and_a_lost_one_is_recomputed(lakelet):

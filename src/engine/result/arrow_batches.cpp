@@ -5,6 +5,9 @@
 #include <duckdb/common/type_visitor.hpp>
 #include <duckdb/common/vector_operations/vector_operations.hpp>
 #include <duckdb/function/table/arrow/arrow_duck_schema.hpp>
+#include <duckdb/parallel/task_scheduler.hpp>
+
+#include "lakelet/error.h"
 
 namespace lakelet::engine {
 namespace {
@@ -17,6 +20,7 @@ using duckdb::PhysicalType;
 constexpr idx_t kBatchRows = 65'536;
 // Far below the 2 GiB that Arrow's offsets reach.
 constexpr idx_t kBatchBytes = idx_t{64} << 20;
+constexpr size_t kMostBatchesAhead = 2;
 
 // Arrow has no such types. DuckDB would refuse them, drop a time's offset, flip a sign, or hand out its own encoding.
 LogicalType exported_type(const LogicalType& type) {
@@ -69,6 +73,20 @@ idx_t bytes_of(duckdb::DataChunk& chunk, idx_t begin, idx_t end) {
   return bytes;
 }
 
+struct Piece {
+  std::shared_ptr<duckdb::DataChunk> chunk;
+  idx_t begin;
+  idx_t end;
+};
+
+std::unique_ptr<duckdb::ArrowArrayWrapper> convert(const std::unique_ptr<duckdb::ArrowAppender>& appender,
+                                                   const std::vector<Piece>& pieces) {
+  for (const Piece& piece : pieces) appender->Append(*piece.chunk, piece.begin, piece.end, piece.chunk->size());
+  auto batch = std::make_unique<duckdb::ArrowArrayWrapper>();
+  batch->arrow_array = appender->Finalize();
+  return batch;
+}
+
 }  // namespace
 
 ArrowBatches::ArrowBatches(ChunkSource& source) : source_(source) {
@@ -87,37 +105,59 @@ void ArrowBatches::export_schema(ArrowSchema* schema) {
 
 bool ArrowBatches::next(ArrowArray* batch) {
   batch->release = nullptr;
+  const bool has_threads = duckdb::TaskScheduler::GetScheduler(source_.context()).NumberOfThreads() > 1;
+  const size_t ahead = has_threads ? std::min(given_ / 2, kMostBatchesAhead) : 0;
   try {
-    if (!has_rows_left()) return false;
-    // A full chunk is likely to have more behind it.
-    const bool is_long = chunk_->size() == STANDARD_VECTOR_SIZE;
-    duckdb::ArrowAppender appender(types_, is_long ? kBatchRows / 8 : chunk_->size(),
-                                   source_.result().client_properties,
-                                   duckdb::ArrowTypeExtensionData::GetExtensionTypes(source_.context(), types_));
-    idx_t bytes = 0;
-    do {
-      idx_t rows = std::min(chunk_->size() - position_, kBatchRows - appender.RowCount());
-      idx_t added = bytes_of(*chunk_, position_, position_ + rows);
-      while (rows > 1 && added > kBatchBytes) {
-        rows /= 2;
-        added = bytes_of(*chunk_, position_, position_ + rows);
-      }
-      appender.Append(*chunk_, position_, position_ + rows, chunk_->size());
-      position_ += rows;
-      bytes += added;
-    } while (appender.RowCount() < kBatchRows && bytes < kBatchBytes && has_rows_left());
-    *batch = appender.Finalize();
+    while (coming_.size() <= ahead && has_rows_left())
+      start_batch(ahead > 0 ? std::launch::async : std::launch::deferred);
+  } catch (...) {
+    chunk_.reset();
+    try {
+      source_.fail_with_current_exception();
+    } catch (const Error&) {
+      if (coming_.empty()) throw;  // Otherwise the source throws it again, after the rows that came before it.
+    }
+  }
+  if (coming_.empty()) return false;
+  try {
+    const Batch converted = coming_.front().get();
+    coming_.pop_front();
+    *batch = std::exchange(converted->arrow_array, {});
+    ++given_;
     return true;
   } catch (...) {
     chunk_.reset();
+    coming_.clear();
     source_.fail_with_current_exception();
   }
+}
+
+void ArrowBatches::start_batch(std::launch when) {
+  std::vector<Piece> pieces;
+  idx_t count = 0;
+  idx_t bytes = 0;
+  do {
+    idx_t rows = std::min(chunk_->size() - position_, kBatchRows - count);
+    idx_t added = bytes_of(*chunk_, position_, position_ + rows);
+    while (rows > 1 && added > kBatchBytes) {
+      rows /= 2;
+      added = bytes_of(*chunk_, position_, position_ + rows);
+    }
+    pieces.push_back({chunk_, position_, position_ + rows});
+    position_ += rows;
+    count += rows;
+    bytes += added;
+  } while (count < kBatchRows && bytes < kBatchBytes && has_rows_left());
+  auto appender = std::make_unique<duckdb::ArrowAppender>(
+      types_, count, source_.result().client_properties,
+      duckdb::ArrowTypeExtensionData::GetExtensionTypes(source_.context(), types_));
+  coming_.push_back(std::async(when, convert, std::move(appender), std::move(pieces)));
 }
 
 bool ArrowBatches::has_rows_left() {
   if (chunk_ && position_ < chunk_->size()) return true;
   position_ = 0;
-  chunk_ = source_.fetch();
+  chunk_.reset(source_.fetch().release());
   if (!chunk_) return false;
   for (size_t column = 0; column < types_.size(); ++column) {
     if (types_[column] == chunk_->data[column].GetType()) continue;

@@ -40,6 +40,8 @@ class QueryRows final : public Rows {
 
   bool next(TextStyle style, TextBatch& batch) override {
     require_source();
+    if (arrow_ && arrow_->has_read_ahead())
+      fail(ErrorKind::kInvalid, "The next of these rows are in Arrow batches already. Read them from there.");
     batch.rows = 0;
     texts_.clear();
     chunk_ = source_->fetch();

@@ -551,3 +551,26 @@ def test_s3_through_storage_options(package, minio):
     with package.connect(minio.fresh_uri(), storage_options=minio.env) as lake:
         lake.write("t", numbers(3), format="iceberg")
         assert value(pickle.loads(pickle.dumps(lake)), "SELECT sum(id) FROM t") == 3
+
+
+def test_batches_that_were_read_ahead_keep_their_order_and_come_before_an_error(lake, package):
+    lake.sql("CREATE TABLE long AS SELECT range AS i, [range::VARCHAR] AS texts FROM range(700000)")
+    rows = lake.sql("FROM long").to_arrow()
+    assert rows["i"].to_pylist() == list(range(700000))
+    assert rows["texts"].to_pylist() == [[str(i)] for i in range(700000)]
+
+    seen = []
+    failing = lake.sql("SELECT if(range < 1500000, range, error('too far')) AS i FROM range(2000000)")
+    with pytest.raises((package.Error, OSError), match="too far"):
+        for batch in pa.RecordBatchReader.from_stream(failing):
+            seen += batch["i"].to_pylist()
+    assert len(seen) > 1000000
+    assert seen == list(range(len(seen)))
+
+
+def test_a_bad_byte_is_found_anywhere_in_a_string_view(lake, package):
+    for size in (1, 7, 8, 9, 16, 17):
+        for place in range(size):
+            texts = pa.array([b"a" * place + b"\xff" + b"a" * (size - place - 1)], pa.binary_view())
+            with pytest.raises(package.Error, match="not UTF-8"):
+                lake.write("t", pa.table({"s": texts.view(pa.string_view())}))

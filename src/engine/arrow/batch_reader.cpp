@@ -37,6 +37,20 @@ bool is_all_ascii(std::string_view format, const ArrowArray& texts) {
   return bits < 0x80;
 }
 
+// The validator is slow to start, and most texts are short and plain.
+bool is_text(const duckdb::string_t& text) {
+  const std::string_view bytes(text.GetData(), text.GetSize());
+  const auto word_at = [&](size_t at) { return duckdb::Load<uint64_t>(duckdb::const_data_ptr_cast(&bytes[at])); };
+  uint64_t bits = 0;
+  if (bytes.size() < sizeof bits) {
+    for (const char byte : bytes) bits |= static_cast<uint8_t>(byte);
+  } else {
+    bits = word_at(bytes.size() - sizeof bits);
+    for (size_t at = 0; at + sizeof bits < bytes.size(); at += sizeof bits) bits |= word_at(at);
+  }
+  return (bits & 0x8080'8080'8080'8080) == 0 || is_utf8(bytes);
+}
+
 template <typename T, typename Test>
 bool all_values(Vector& values, idx_t count, const Test& test) {
   const T* data = FlatVector::GetData<T>(values);
@@ -53,7 +67,6 @@ void check_values(const ArrowSchema& schema, const ArrowArray& array, Vector& va
   const auto count = static_cast<idx_t>(array.length);
   const std::string_view name = schema.name != nullptr ? schema.name : "";
   if (type.id() == duckdb::LogicalTypeId::VARCHAR && !is_all_ascii(schema.format, array)) {
-    const auto is_text = [](const duckdb::string_t& text) { return is_utf8({text.GetData(), text.GetSize()}); };
     if (!all_values<duckdb::string_t>(values, count, is_text))
       fail(ErrorKind::kInvalid, R"(The Arrow array "{}" has text that is not UTF-8. Decode it, or give bytes)", name);
   }

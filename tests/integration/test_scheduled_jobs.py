@@ -187,7 +187,7 @@ def test_a_shown_definition_makes_the_same_table(lakelet, kind, dialect):
     assert lake.rows("DESCRIBE DETAIL t")[0]["description"] == "it's"
 
 
-def test_bash_completes_commands_flags_and_values(lakelet_binary):
+def test_bash_completes_commands_flags_and_values(lakelet_binary, tmp_path):
     def offered(*words):
         script = """source <("$0" completion bash); COMP_WORDS=(lakelet "$@"); COMP_CWORD=$#
                     _lakelet; echo "${COMPREPLY[*]}" """
@@ -196,7 +196,8 @@ def test_bash_completes_commands_flags_and_values(lakelet_binary):
     assert offered("s") == ["sql", "serve"]
     assert offered("sql", "--timer", "--re") == ["--read-only", "--report"]
     assert offered("sql", "--dialect", "") == ["duckdb", "spark"]
-    assert offered("sql", "--file", f"{lakelet_binary}"[:-1]) == [str(lakelet_binary)]
+    (tmp_path / "job.sql").touch()
+    assert offered("sql", "--file", f"{tmp_path}/jo") == [f"{tmp_path}/job.sql"]
 
 
 def test_zsh_completes_flags_and_values(lakelet_binary, tmp_path):

@@ -1,5 +1,6 @@
 """lakelet.ray on a real cluster of two nodes, against MinIO. delta-rs, PyIceberg and hudi-rs read what it wrote."""
 
+import contextlib
 import datetime
 import decimal
 import os
@@ -41,7 +42,13 @@ def read_with_peer(cluster, kind):
         return read_with_delta_rs(location, env=env)
     if kind.format.name == "hudi":
         copy = cluster.folder / os.urandom(4).hex()
-        cluster.minio.download(location, copy)
+        # The workers of a failed job may still be deleting their files. The reader misses any that it needs.
+        for path in objects(cluster):
+            if path.startswith(f"{location[5:]}/"):
+                file = copy / path.removeprefix(f"{location[5:]}/")
+                file.parent.mkdir(parents=True, exist_ok=True)
+                with contextlib.suppress(FileNotFoundError), cluster.minio.filesystem.open_input_file(path) as stored:
+                    file.write_bytes(stored.read())
         return read_with_hudi_rs(copy)
     from pyiceberg.table import StaticTable
 

@@ -11,7 +11,7 @@ from tools import packages
 from tools.cache import cached_folder
 from tools.layering import includes
 from tools.process import ROOT, run_quietly
-from tools.toolchain import toolchain
+from tools.toolchain import SANITIZED_PRESETS, toolchain
 
 # Clang refuses a header that was precompiled with other settings, so CMake takes the presets' flags from here.
 _SANITIZED = ["-O1", "-gline-tables-only", "-D_GLIBCXX_ASSERTIONS", "-fno-sanitize-recover=all"]
@@ -46,6 +46,8 @@ def precompiled_headers(preset: str) -> dict[str, Path]:
     """By the names that cmake/ knows them under."""
     flags = PRESET_FLAGS[preset]
     duckdb_flags = ["-DNDEBUG", *(f"-isystem{folder}" for folder in toolchain().duckdb_includes())]
+    if preset in SANITIZED_PRESETS:
+        duckdb_flags += ["-O0", "-fno-sanitize=fuzzer-no-link"]
     kinds = {
         "duckdb": ([header for _, header, _ in includes(ROOT / "src/engine/pch.h")], [*flags, *duckdb_flags]),
         "standard": ([], flags),

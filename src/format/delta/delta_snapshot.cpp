@@ -1,5 +1,6 @@
 #include "format/delta/delta_snapshot.h"
 
+#include "format/delta/checkpoint/log_keeper.h"
 #include "format/delta/files/slices.h"
 #include "format/delta/log/listing.h"
 #include "storage/location.h"
@@ -11,10 +12,16 @@ namespace {
 constexpr size_t kRemoteProbes = 3;
 constexpr size_t kLocalProbes = 1000;
 
+// Expired commits may be deleted in any order, so one that is missing ends the log only if it could not have expired.
+size_t probes_for(const TableState& state, std::chrono::microseconds unseen_for) {
+  constexpr std::chrono::hours kLongestWithoutListing{1};
+  if (unseen_for >= kLongestWithoutListing || unseen_for >= log_retention_of(state) / 2) return 0;
+  return is_remote(state.folder->location) ? kRemoteProbes : kLocalProbes;
+}
+
 // The commits after `version`, or nullopt if they have a gap.
-std::optional<std::vector<ObjectInfo>> find_newer_commits(const TableFolder& folder, int64_t version) {
+std::optional<std::vector<ObjectInfo>> find_newer_commits(const TableFolder& folder, int64_t version, size_t probes) {
   std::vector<ObjectInfo> commits;
-  const size_t probes = is_remote(folder.location) ? kRemoteProbes : kLocalProbes;
   while (commits.size() < probes) {
     std::optional<ObjectInfo> commit = folder.store().head(folder.commit_path(version + 1));
     if (!commit) return commits;
@@ -51,11 +58,15 @@ const TableState& state_of(const Snapshot& snapshot) {
 }
 
 SnapshotPtr SnapshotCache::latest() {
+  const Timestamp now = folder_->services.environment->now();
+  const auto unseen_for = std::chrono::abs(now - last_asked_.load());
   const SnapshotPtr known = cached();
-  SnapshotPtr current = known ? refresh(known) : nullptr;
+  SnapshotPtr current = known ? refresh(known, unseen_for) : nullptr;
   if (!current) current = to_snapshot(load_state(folder_, std::nullopt));
   const std::scoped_lock lock(mutex_);
-  if (newest_ == known) newest_ = current;
+  if (newest_ != known) return current;
+  newest_ = current;
+  last_asked_ = now;
   return current;
 }
 
@@ -80,10 +91,10 @@ SnapshotPtr SnapshotCache::cached() {
 }
 
 // nullptr if the table must be loaded afresh.
-SnapshotPtr SnapshotCache::refresh(const SnapshotPtr& known) const {
+SnapshotPtr SnapshotCache::refresh(const SnapshotPtr& known, std::chrono::microseconds unseen_for) const {
   const TableState& state = state_of(*known);
   if (state.files.has_failed()) return nullptr;
-  const std::optional<std::vector<ObjectInfo>> commits = find_newer_commits(*folder_, state.version);
+  const auto commits = find_newer_commits(*folder_, state.version, probes_for(state, unseen_for));
   // Logs are trimmed from their oldest end, so an anchor that is still there shows that no commit was missed above.
   if (!commits || !state.is_anchored()) return nullptr;
   if (commits->empty()) return known;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <memory>
 #include <mutex>
 
@@ -39,11 +40,12 @@ class SnapshotCache {
 
  private:
   SnapshotPtr cached();
-  SnapshotPtr refresh(const SnapshotPtr& known) const;
+  SnapshotPtr refresh(const SnapshotPtr& known, std::chrono::microseconds unseen_for) const;
 
   TableFolderPtr folder_;
   std::mutex mutex_;
   SnapshotPtr newest_;
+  std::atomic<Timestamp> last_asked_{};  // every commit after newest_ is younger than this
 };
 
 }  // namespace lakelet::delta

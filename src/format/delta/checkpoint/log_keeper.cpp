@@ -20,6 +20,8 @@ constexpr size_t kLargeCommit = 10'000;
 constexpr std::chrono::days kDefaultLogRetention{30};
 // A younger sidecar may belong to a checkpoint that is still being written.
 constexpr std::chrono::days kSidecarGrace{2};
+// Far longer than SnapshotCache goes without a listing.
+constexpr std::chrono::days kOldEnoughForBatch{1};
 
 bool is_checkpoint_due(const TableState& state, size_t file_actions) {
   if (const auto interval = integer_of(state.metadata->properties, property::kCheckpointInterval); interval > 0) {
@@ -61,13 +63,29 @@ const Checkpoint* spare_tags(const TableFolder& folder, const LogListing& listin
   return kept;
 }
 
+bool has_files_before(const LogListing& listing, const Checkpoint* kept) {
+  return kept != nullptr &&
+         (listing.commits.begin()->first < kept->version || !other_files_before(listing, kept->version).empty());
+}
+
 }  // namespace
 
-std::vector<std::string> files_before(const LogListing& listing, int64_t kept) {
+std::chrono::microseconds log_retention_of(const TableState& state) {
+  return retention_of(state.metadata->properties, property::kLogRetention, kDefaultLogRetention);
+}
+
+void remove_commits_before(const TableFolder& folder, const LogListing& listing, int64_t kept) {
+  const Timestamp long_ago = folder.services.environment->now() - kOldEnoughForBatch;
+  const auto end = listing.commits.lower_bound(kept);
+  auto commit = listing.commits.begin();
+  std::vector<std::string> batch;
+  for (; commit != end && commit->second.modified < long_ago; ++commit) batch.push_back(commit->second.path);
+  folder.store().remove(batch);
+  for (; commit != end; ++commit) folder.store().remove({&commit->second.path, 1});
+}
+
+std::vector<std::string> other_files_before(const LogListing& listing, int64_t kept) {
   std::vector<std::string> paths;
-  for (const auto& [version, file] : listing.commits) {
-    if (version < kept) paths.push_back(file.path);
-  }
   for (const auto& [first, compaction] : listing.compactions) {
     if (first <= kept) paths.push_back(compaction.file.path);
   }
@@ -114,21 +132,19 @@ void LogKeeper::checkpoint(const TableState& newest) {
 
 void LogKeeper::expire(const TableState& newest) {
   const TableFolder& folder = *newest.folder;
-  const Properties& properties = newest.metadata->properties;
-  const int64_t cutoff_millis = to_millis(folder.services.environment->now() -
-                                          retention_of(properties, property::kLogRetention, kDefaultLogRetention));
+  const int64_t cutoff_millis = to_millis(folder.services.environment->now() - log_retention_of(newest));
   if (cutoff_millis < oldest_commit_millis_) return;
   const LogListing listing = list_log(folder);
   if (listing.commits.empty()) return;
   oldest_commit_millis_ = to_millis(listing.commits.begin()->second.modified);
 
   const Checkpoint* kept = find_oldest_kept(listing, cutoff_millis);
-  if (kept == nullptr || files_before(listing, kept->version).empty()) return;
+  if (!has_files_before(listing, kept)) return;
   kept = spare_tags(folder, listing, *kept);
-  if (kept == nullptr || is_history_protected(newest, kept->version)) return;
-  const std::vector<std::string> expired = files_before(listing, kept->version);
-  if (expired.empty() || !is_sound(folder, *kept)) return;
-  folder.store().remove(expired);
+  if (!has_files_before(listing, kept) || is_history_protected(newest, kept->version) || !is_sound(folder, *kept))
+    return;
+  remove_commits_before(folder, listing, kept->version);
+  folder.store().remove(other_files_before(listing, kept->version));
   remove_unused_sidecars(folder, listing, kept->version);
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <atomic>
+#include <chrono>
 #include <cstddef>
 #include <cstdint>
 
@@ -24,8 +25,12 @@ class LogKeeper {
   std::atomic<int64_t> oldest_commit_millis_ = INT64_MIN;
 };
 
-// Commits come first and oldest first: writers and caches take a commit that is there as proof of all after it.
-std::vector<std::string> files_before(const LogListing& listing, int64_t kept);
+std::chrono::microseconds log_retention_of(const TableState& state);
+// Deletes the commits before `kept`. Writers and caches take a commit that is there as proof of all after it, and a
+// batch has no order. So only commits that are too old for anyone to rely on that go in one.
+void remove_commits_before(const TableFolder& folder, const LogListing& listing, int64_t kept);
+// The checkpoints, compactions and checksums that go with those commits, and after them.
+std::vector<std::string> other_files_before(const LogListing& listing, int64_t kept);
 bool is_sound(const TableFolder& folder, const Checkpoint& checkpoint);
 // Protected history may go only all at once.
 bool is_history_protected(const TableState& newest, int64_t kept);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "format/delta/checkpoint/log_keeper.h"
 #include "format/delta/checkpoint/reader.h"
 #include "format/delta/checkpoint/writer.h"
 #include "format/delta/face/design.h"
@@ -101,16 +102,15 @@ class DeltaPublishing final : public Publishing {
   void start_log_at(const TableState& state) const {
     const LogListing listing = list_log(folder_);
     std::vector<std::string> older;
-    for (const auto& [version, file] : listing.commits) {
-      if (version < state.version) older.push_back(file.path);
-    }
     for (const Checkpoint& checkpoint : listing.checkpoints) {
       if (checkpoint.version < state.version) older.push_back(checkpoint.parts.front().path);
     }
-    if (older.empty()) return;
+    if (older.empty() && listing.commits.lower_bound(state.version) == listing.commits.begin()) return;
     write_checkpoint(state);
-    if (std::ranges::count(list_log(folder_, state.version).checkpoints, state.version, &Checkpoint::version) > 0)
-      folder_.store().remove(older);
+    if (std::ranges::count(list_log(folder_, state.version).checkpoints, state.version, &Checkpoint::version) == 0)
+      return;
+    remove_commits_before(folder_, listing, state.version);
+    folder_.store().remove(older);
   }
 
   std::vector<std::string> list_vectors() const {

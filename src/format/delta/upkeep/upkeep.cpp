@@ -56,9 +56,8 @@ class DeltaUpkeep final : public TableUpkeep {
       if (checkpoint == listing.checkpoints.end() || !is_sound(folder_, *checkpoint))
         return format_text("the checkpoint of version {} could not be written", version);
     }
-    std::vector<std::string> retired = files_before(listing, purged);
-    if (const auto own = listing.commits.find(purged); own != listing.commits.end())
-      retired.push_back(own->second.path);
+    remove_commits_before(folder_, listing, purged + 1);
+    std::vector<std::string> retired = other_files_before(listing, purged);
     for (const Checkpoint& checkpoint : listing.checkpoints) {
       if (!replaces_checkpoints || checkpoint.version < purged || checkpoint.version > *versions.rbegin()) continue;
       for (const ObjectInfo& part : checkpoint.parts) {

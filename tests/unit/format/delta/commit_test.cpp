@@ -159,6 +159,22 @@ TEST_F(DeltaCommit, ExpiryKeepsACheckpointForTheOldestVersion) {
   EXPECT_EQ(log->at(Version{2})->files({}).files.size(), 2);
 }
 
+TEST_F(DeltaCommit, AGapThatExpiryLeftIsNotTakenForTheEndOfTheLog) {
+  for (const auto& [retention, pause] : {std::pair{"interval 30 days", 31 * 24h}, {"interval 0 days", 0h}}) {
+    const std::string metadata = metadata_action({field("id", "long")}, {{"delta.logRetentionDuration", retention}});
+    put_commit(0, {kPlainProtocol, metadata});
+    log = reopen();
+    ASSERT_EQ(log->latest()->version(), Version{0});
+    // Commit 2 has been deleted before those that precede it.
+    put_commit(1, {add("1")});
+    put_commit(3, {add("3")});
+    put(log_file(3, "checkpoint.parquet"), {kPlainProtocol, metadata, add("1"), add("2"), add("3")});
+    environment->advance(pause);
+    EXPECT_EQ(append(new_file()), Version{4}) << retention;
+    memory->remove_folder(location);
+  }
+}
+
 TEST_F(DeltaCommit, ExpiryTakesOnlyUnusedSidecars) {
   put_expired_log(kPlainProtocol);
   store->before_next(StoreCall::kPutIfAbsent, "checkpoint",

@@ -24,10 +24,12 @@ from bench import (
     view_workloads,
     workloads,
 )
-from bench.engine import THREADS, Engine, TrialError
+from bench.engine import THREADS, Engine, Role, TooSlowError, TrialError, patience
 from bench.formats import FORMATS
 from bench.lakelet_engines import Floor, Lakelet, LakeletOnDelta
-from bench.native_peers import DuckLake
+from bench.native_peers import DuckLake, NewerDuckDb
+from bench.publish import publish
+from bench.verdicts import Entry, subject_of
 from bench.workload import QUICK, Sizes, Workload
 from tools.build import build
 from tools.process import ROOT, DevError
@@ -73,24 +75,27 @@ def parse_options() -> argparse.Namespace:
     parser.add_argument("--spark", action="store_true", help="race Spark too")
     parser.add_argument("--without", action="append", default=[], metavar="ENGINE", help="leave an engine out")
     parser.add_argument("--commits", type=int, metavar="N", help="fewer than 1,000, for a peer that would take hours")
+    parser.add_argument("--scale", type=float, default=1, metavar="N", help="multiply every size by N")
+    parser.add_argument("--alone", action="store_true", help="leave every other engine out")
+    parser.add_argument("--publish", action="store_true", help="run nothing; put the newest results in the docs")
     options = parser.parse_intermixed_args()
     if unknown := set(options.workloads) - set(WORKLOADS):
         parser.error(f"no workload is called {', '.join(sorted(unknown))}; choose from {', '.join(WORKLOADS)}")
     if options.rounds is None:
         options.rounds = 1 if options.quick else 3
-    if options.rounds < 1:
-        parser.error("--rounds must be at least 1")
+    if options.rounds < 1 or options.scale <= 0:
+        parser.error("--rounds and --scale must be positive")
     return options
 
 
 def choose_engines(options: argparse.Namespace, stack: ExitStack) -> list[Engine]:
     table_format = FORMATS[options.format]
-    engines = [Lakelet(options.format), Floor(), *table_format.peers, DuckLake()]
+    engines = [Lakelet(options.format), Floor(), *table_format.peers, DuckLake(), NewerDuckDb()]
     engines += [LakeletOnDelta()] if options.format != "delta" else []
     names = [engine.name for engine in engines]
     if unknown := set(options.without) - set(names):
         raise DevError(f"no engine is called {', '.join(sorted(unknown))}; choose from {', '.join(names)}")
-    engines = [engine for engine in engines if engine.name not in options.without]
+    engines = [engine for engine in engines[: 1 if options.alone else None] if engine.name not in options.without]
     if any(isinstance(engine, Lakelet | Floor) for engine in engines):
         build(["lakelet"])
     # Every child inherits this, which also binds the engines that have no thread setting.
@@ -98,15 +103,19 @@ def choose_engines(options: argparse.Namespace, stack: ExitStack) -> list[Engine
     return [*engines, table_format.spark(stack)] if options.spark else engines
 
 
-def race(workload: Workload, engines: Sequence[Engine], rounds: int) -> list[report.Entry]:
+def race(workload: Workload, engines: Sequence[Engine], rounds: int) -> list[Entry]:
     """The engines take turns, so that a noisy minute costs them all alike."""
-    entries = [report.Entry(engine) for engine in engines if workload.admits(engine)]
+    entries = [Entry(engine) for engine in engines if workload.admits(engine)]
     for _ in range(rounds):
-        for entry in (entry for entry in entries if not entry.error):
+        for entry in (entry for entry in entries if not entry.error and not entry.stopped_after):
+            ours = subject_of(entries) if entry.engine.role == Role.PEER else None
             try:
                 if entry.engine.resident and not entry.trials:
                     workload.trial(entry.engine)
-                entry.trials.append(workload.trial(entry.engine))
+                with patience(workload.patience * ours.seconds if workload.patience and ours else None):
+                    entry.trials.append(workload.trial(entry.engine))
+            except TooSlowError as error:
+                entry.stopped_after = error.seconds
             except TrialError as error:
                 entry.error = str(error)
     return entries
@@ -125,12 +134,17 @@ def describe_machine() -> dict[str, object]:
 
 def main() -> int:
     options = parse_options()
-    sizes = QUICK if options.quick else Sizes()
+    if options.publish:
+        publish(OUTPUT, list(WORKLOADS), ROOT / "docs" / "performance.md")
+        return 0
+    sizes = (QUICK if options.quick else Sizes()).times(options.scale)
     sizes = replace(sizes, commits=options.commits or sizes.commits)
     file = OUTPUT / f"{datetime.now(UTC):%Y%m%dT%H%M%SZ}.json"
     OUTPUT.mkdir(parents=True, exist_ok=True)
     results: dict[str, object] = {}
     document = {"format": options.format, "sizes": asdict(sizes), "machine": describe_machine(), "workloads": results}
+    # Only a run that has one is published.
+    document["scale"] = None if options.quick or options.commits else options.scale
     failed = False
     with ExitStack() as stack:
         engines = choose_engines(options, stack)

@@ -5,7 +5,9 @@ import re
 import subprocess
 import sys
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass, field
 from enum import StrEnum
 from pathlib import Path
@@ -14,16 +16,28 @@ from typing import Any
 
 import pyarrow.parquet
 
+from bench.workers.measure import STOPPED
 from tools.process import ROOT
 from tools.sql import quote
 
 THREADS = 2
+
+# Far more than a worker needs before its timed work begins.
+_START_SECONDS = 5
+_patience: ContextVar[float | None] = ContextVar("patience", default=None)
 
 Rows = list[list[Any]]
 
 
 class TrialError(Exception):
     """An engine failed, or gave a wrong result."""
+
+
+class TooSlowError(Exception):
+    """An engine was stopped after it had worked for at least `seconds`."""
+
+    def __init__(self, seconds: float) -> None:
+        self.seconds = seconds
 
 
 class Role(StrEnum):
@@ -34,6 +48,8 @@ class Role(StrEnum):
     BASELINE = "baseline"
     # DuckDB's own table format. It is no peer, but it is the fastest at upserts.
     DUCKLAKE = "ducklake"
+    # A later DuckDB than Lakelet's, on plain Parquet files.
+    NEWER = "newer"
 
 
 @dataclass
@@ -126,13 +142,27 @@ def insert_statements(target: str, source: Path, rows_per_commit: int) -> list[s
     return [f"INSERT INTO {target} VALUES {rows}" for rows in values]
 
 
+@contextmanager
+def patience(seconds: float | None) -> Iterator[None]:
+    """A measured process that works for longer is stopped, with TooSlowError."""
+    token = _patience.set(seconds)
+    try:
+        yield
+    finally:
+        _patience.reset(token)
+
+
 def run_measured(command: Sequence[str | Path], standard_input: str) -> tuple[Run, str, str]:
     """A run that lacks only its steps and results, then the command's standard output and error."""
     with NamedTemporaryFile("r") as report:
         wrapper: list[str | Path] = [sys.executable, "-I", "-S", ROOT / "bench/workers/measure.py", report.name]
+        limit = _patience.get()
+        wrapper.append(str(limit + _START_SECONDS if limit else 0))
         process = subprocess.run(
             [*wrapper, *command], input=standard_input, cwd=ROOT, capture_output=True, text=True, check=False
         )
+        if limit and process.returncode == STOPPED:
+            raise TooSlowError(limit)
         if process.returncode != 0:
             raise TrialError(f"exit status {process.returncode}: {process.stderr.strip()[-600:]}")
         return Run(steps=[], **json.load(report)), process.stdout, process.stderr

@@ -58,7 +58,7 @@ class _Topic:
 class Ingest(Workload):
     """4 million JSON upserts of 2 million UUIDs from Kafka, and then the lag under 100,000 a second"""
 
-    bounds = (Bound(_RATE, least=_TARGET_RATE), Bound(LAG, most=2))
+    bounds = (Bound(_RATE, least=_TARGET_RATE, goal=500_000), Bound(LAG, most=2, goal=1))
     roles = frozenset({Role.SUBJECT})
 
     def prepare(self) -> None:

@@ -13,7 +13,7 @@ from bench.workload import LIKE_DELTA, Bound, Target, Trial, Workload
 class Compact(Workload):
     """orders, from many small files into few"""
 
-    targets = (Target(Role.PEER, speed=1.3), LIKE_DELTA)
+    targets = (Target(Role.PEER, speed=1.3, goal=3), LIKE_DELTA)
 
     def admits(self, engine: Engine) -> bool:
         return isinstance(engine, Compactor)
@@ -35,7 +35,7 @@ class Compact(Workload):
 class ZOrder(Workload):
     """lineitem by part key and ship date"""
 
-    targets = (Target(Role.PEER, speed=1), LIKE_DELTA)
+    targets = (Target(Role.PEER, speed=1, goal=2), LIKE_DELTA)
     _COLUMNS = ("l_partkey", "l_shipdate")
     bounds = tuple(Bound(f"of the row groups skipped by one {column}", least=0.7) for column in _COLUMNS)
     _PROBES = 20

@@ -25,6 +25,8 @@ from bench.engine import (
     run_worker,
 )
 from bench.lakelet_engines import Lakelet
+from tools import packages
+from tools.environments import python_packages
 from tools.sql import quote
 
 
@@ -33,10 +35,12 @@ def load_extension(name: str) -> str:
     return f"LOAD {quote(file)}"
 
 
-def run_duckdb(setup: Sequence[str], opening: Sequence[str], statements: Sequence[str]) -> Run:
-    """Times `opening` and `statements`, and keeps the results of the latter."""
+def run_duckdb(
+    setup: Sequence[str], opening: Sequence[str], statements: Sequence[str], package: Path | None = None
+) -> Run:
+    """Times `opening` and `statements`, and keeps the results of the latter. `package` holds another DuckDB."""
     setup = [*setup, "SET parquet_metadata_cache = true"]
-    run = run_worker("run_duckdb", threads=THREADS, setup=setup, statements=[*opening, *statements])
+    run = run_worker("run_duckdb", threads=THREADS, setup=setup, statements=[*opening, *statements], package=package)
     del run.results[: len(opening)]
     return run
 
@@ -107,6 +111,24 @@ class PyIceberg(ArrowClient):
 
     def round_trip(self, lake: Path, table: str, source: Path, check: str) -> Run:
         return run_worker("run_round_trip", operation="pyiceberg", lake=lake, name=table, source=source, check=check)
+
+
+class NewerDuckDb(Engine):
+    name = "DuckDB 2.0"
+    role = Role.NEWER
+
+    def create(self, lake: Path, table: str, source: Path) -> Run:
+        lake.mkdir(exist_ok=True)
+        return self._run([], [f"COPY (FROM {quote(source)}) TO {quote(lake / f'{table}.parquet')}"])
+
+    def append(self, lake: Path, table: str, source: Path, rows_per_commit: int) -> Run:
+        raise TrialError("plain Parquet files have no commits")
+
+    def query(self, lake: Path, tables: Sequence[str], queries: Sequence[str]) -> Run:
+        return self._run([f"CREATE VIEW {name} AS FROM {quote(lake / f'{name}.parquet')}" for name in tables], queries)
+
+    def _run(self, opening: Sequence[str], statements: Sequence[str]) -> Run:
+        return run_duckdb([], opening, statements, python_packages("newer-duckdb", packages.NEWER_DUCKDB))
 
 
 class DuckDbExtension(Engine):

@@ -24,7 +24,7 @@ class Remote(Tpch):
     """the 22 TPC-H queries on MinIO behind 30 ms, in a new process with an empty disk cache and then a full one"""
 
     targets = ()
-    bounds = (Bound("× local speed, cold", least=0.33), Bound("× local speed, cached", least=0.8))
+    bounds = (Bound("× local speed, cold", least=0.33, goal=0.5), Bound("× local speed, cached", least=0.8, goal=0.95))
     roles = frozenset({Role.SUBJECT})
 
     def prepare(self) -> None:

@@ -52,7 +52,7 @@ def _change(server: Server, transactions: int, rate: float | None = None) -> int
 class IngestPostgresql(Workload):
     """a million changes to a million rows of PostgreSQL, and then the lag under 25,000 a second"""
 
-    bounds = (Bound(_RATE, least=_TARGET_RATE), Bound(LAG, most=2))
+    bounds = (Bound(_RATE, least=_TARGET_RATE, goal=100_000), Bound(LAG, most=2, goal=1))
     roles = frozenset({Role.SUBJECT})
 
     def prepare(self) -> None:

@@ -14,7 +14,7 @@ from pathlib import Path
 from bench.checks import require_results
 from bench.engine import THREADS, Engine, Role, Run, TrialError
 from bench.lakelet_engines import run_script
-from bench.workload import QUICK, Bound, Trial, Workload, size_of
+from bench.workload import Bound, Trial, Workload, size_of
 from tools.build import build, executable
 
 _TOKEN = "the-token-of-the-benchmark-0123456789"
@@ -71,12 +71,12 @@ def _write_rows(port: int, count: int) -> list[float]:
 class Serve(Workload):
     """acknowledged single-row writes, with idempotency keys, from 256 connections into one table"""
 
-    bounds = (Bound(_RATE, least=2000), Bound(_SLOWEST, most=250))
+    bounds = (Bound(_RATE, least=2000, goal=10_000), Bound(_SLOWEST, most=250, goal=100))
     roles = frozenset({Role.SUBJECT})
 
     def prepare(self) -> None:
         build(["lakelet-server"])
-        self._count = 2000 if self.sizes.scale_factor == QUICK.scale_factor else 100_000
+        self._count = int(100_000 * self.sizes.scale_factor)
 
     def trial(self, engine: Engine) -> Trial:
         lake = self._lake(engine)

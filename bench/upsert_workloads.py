@@ -24,6 +24,7 @@ from tools.sql import quote
 from tools.tpch import tpch_folder
 
 _ONLY_LAKELET = frozenset({Role.SUBJECT})
+_AHEAD_OF_DUCKLAKE = Target(Role.DUCKLAKE, speed=1, goal=3)
 
 
 def _checksum_of(rows: str) -> list[Rows]:
@@ -33,7 +34,7 @@ def _checksum_of(rows: str) -> list[Rows]:
 class Upsert(Workload):
     """1,000 rows into keyed lineitem; nine in ten update"""
 
-    targets: tuple[Target, ...] = (Target(Role.PEER, speed=20), Target(Role.DUCKLAKE, speed=1), LIKE_DELTA)
+    targets: tuple[Target, ...] = (Target(Role.PEER, speed=20, goal=100), _AHEAD_OF_DUCKLAKE, LIKE_DELTA)
     roles = frozenset(Role)
     rows = 1000
 
@@ -56,14 +57,14 @@ class Upsert(Workload):
 class LargeUpsert(Upsert):
     """the same with 60,000 rows"""
 
-    targets = (Target(Role.PEER, speed=8), Target(Role.DUCKLAKE, speed=1), LIKE_DELTA)
+    targets = (Target(Role.PEER, speed=8, goal=20), _AHEAD_OF_DUCKLAKE, LIKE_DELTA)
     rows = 60_000
 
 
 class UpsertScale(Workload):
     """1,000 random keys into the UUID table, and into one of a tenth of its rows"""
 
-    bounds = (Bound("times as long as on the small table", most=3),)
+    bounds = (Bound("times as long as on the small table", most=3, goal=1.5),)
     roles = _ONLY_LAKELET
     _ROWS = 1000
 
@@ -95,7 +96,7 @@ class UpsertScale(Workload):
 class Lookup(Workload):
     """one row by key from the UUID table, warm"""
 
-    targets = (Target(Role.FLOOR, speed=20),)
+    targets = (Target(Role.FLOOR, speed=20, goal=100),)
     roles = frozenset({Role.SUBJECT, Role.FLOOR})
     _LOOKUPS = 6
 
@@ -122,7 +123,10 @@ class Lookup(Workload):
 class Churn(Workload):
     """upserts of 1,000 rows into keyed lineitem with default settings, then a full scan"""
 
-    bounds = (Bound("of a fresh table's scan speed", least=0.65), Bound("times as long as with no maintenance", most=2))
+    bounds = (
+        Bound("of a fresh table's scan speed", least=0.65, goal=0.85),
+        Bound("times as long as with no maintenance", most=2),
+    )
     roles = _ONLY_LAKELET
     _ROWS = 1000
     _SCANS = 3
@@ -170,7 +174,10 @@ class Churn(Workload):
 class Memory(Workload):
     """with --memory-limit 1GB, MERGE a twelfth as many rows into a large lineitem, and Z-order it"""
 
-    bounds = (Bound("GB resident in the MERGE", most=1.5), Bound("GB resident in the Z-order", most=1.5))
+    bounds = (
+        Bound("GB resident in the MERGE", most=1.5, goal=1.2),
+        Bound("GB resident in the Z-order", most=1.5, goal=1.2),
+    )
     roles = _ONLY_LAKELET
     _LIMIT = "1GB"
     _TOTALS = "SELECT count(*), sum(l_quantity)::VARCHAR, sum(l_linenumber)::VARCHAR FROM"

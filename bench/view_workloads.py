@@ -1,6 +1,8 @@
 """The workload of materialised views."""
 
+import os
 import shutil
+from pathlib import Path
 
 from bench.change_data import LINEITEM_KEY, after_upsert, lineitem_batch
 from bench.checks import require_results
@@ -21,7 +23,7 @@ _AS_TEXT = "SELECT priority, year, lines, quantity::VARCHAR, mean, dearest::VARC
 class Refresh(Workload):
     """a view that joins a large lineitem to orders and aggregates them, after an upsert of 1,000 rows"""
 
-    bounds = (Bound(_SPEED, least=10),)
+    bounds = (Bound(_SPEED, least=10, goal=50),)
     roles = frozenset({Role.SUBJECT})
 
     def prepare(self) -> None:
@@ -34,10 +36,14 @@ class Refresh(Workload):
     def trial(self, engine: Engine) -> Trial:
         assert isinstance(engine, Lakelet)
         query = _QUERY.format(lineitem="lineitem", orders="orders")
-        lake = self._lake(engine)
-        engine.create_keyed(lake, "lineitem", LINEITEM_KEY, self._lineitem)
-        engine.create_keyed(lake, "orders", ["o_orderkey"], self._orders)
-        run_script(lake, [f"CREATE MATERIALIZED VIEW totals USING {self.format.name} AS {query}"], [])
+
+        def make(lake: Path) -> None:
+            engine.create_keyed(lake, "lineitem", LINEITEM_KEY, self._lineitem)
+            engine.create_keyed(lake, "orders", ["o_orderkey"], self._orders)
+            run_script(lake, [f"CREATE MATERIALIZED VIEW totals USING {self.format.name} AS {query}"], [])
+
+        lake = self._restored_lake(engine, make)
+        os.sync()
         engine.upsert(lake, "lineitem", LINEITEM_KEY, self._batch)
         refresh = run_script(lake, [], ["REFRESH MATERIALIZED VIEW totals"])
         recomputation = run_script(lake, [], [f"CREATE TABLE recomputed USING {self.format.name} AS {query}"])

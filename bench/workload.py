@@ -1,12 +1,12 @@
 """What every workload has. It prepares its data once, then runs and checks one trial at a time."""
 
-import math
 import os
 import shutil
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
+from typing import Any
 
 from bench.checks import checksum_query, require_results, require_snappy
 from bench.engine import Engine, Role, Rows, Run
@@ -19,14 +19,18 @@ META_BYTES = "bytes of meta columns"
 
 @dataclass(frozen=True)
 class Sizes:
-    scale_factor: float = 1
+    scale_factor: float = 1.0
     commits: int = 1000
     files: int = 100_000
     small_files: int = 1000
     upserts: int = 1000
     # Of the UUID table. Its small version has a tenth of them.
     uuid_rows: int = 50_000_000
-    large_scale_factor: float = 10
+    large_scale_factor: float = 10.0
+
+    def times(self, scale: float) -> "Sizes":
+        scaled: dict[str, Any] = {name: type(size)(size * scale) for name, size in asdict(self).items()}
+        return Sizes(**scaled)
 
 
 QUICK = Sizes(
@@ -36,10 +40,14 @@ QUICK = Sizes(
 
 @dataclass(frozen=True)
 class Target:
-    """Lakelet's speed as a multiple of the fastest engine of a role, and its bytes written as one, at most."""
+    """Lakelet's speed as a multiple of the fastest engine of a role, and its bytes written as one, at most.
+
+    `speed` is what it must keep, and `goal` what it aims for.
+    """
 
     against: Role
-    speed: float
+    speed: float | None = None
+    goal: float | None = None
     size: float | None = None
 
 
@@ -49,11 +57,12 @@ LIKE_DELTA = Target(Role.BASELINE, speed=1 / 3)
 
 @dataclass(frozen=True)
 class Bound:
-    """On one of the figures of Lakelet's trials."""
+    """On one of the figures of Lakelet's trials. Less is better unless it has a `least`."""
 
     figure: str
-    least: float = -math.inf
-    most: float = math.inf
+    least: float | None = None
+    most: float | None = None
+    goal: float | None = None
 
 
 @dataclass(frozen=True)
@@ -67,8 +76,10 @@ class Trial:
 class Workload(ABC):
     targets: Sequence[Target] = ()
     bounds: Sequence[Bound] = ()
-    roles = frozenset(Role) - {Role.BASELINE}
+    roles = frozenset(Role) - {Role.BASELINE, Role.NEWER}
     times_writes = False
+    # A peer is stopped when it has taken so many times as long as Lakelet.
+    patience: float | None = None
 
     def __init__(self, scratch: Path, sizes: Sizes, table_format: TableFormat) -> None:
         self.scratch = scratch
@@ -112,7 +123,7 @@ class Workload(ABC):
         if not original.exists():
             make(lake)
             lake.rename(original)
-        shutil.copytree(original, lake)
+        shutil.copytree(original, lake, copy_function=_link_or_copy)
         return lake
 
     def _write(
@@ -134,6 +145,11 @@ class Workload(ABC):
         require_snappy(lake)
         shutil.rmtree(lake)
         return trial
+
+
+def _link_or_copy(source: str, target: str) -> None:
+    """No engine changes a Parquet file in place."""
+    (os.link if source.endswith(".parquet") else shutil.copy2)(source, target)
 
 
 def size_of(folder: Path) -> int:

@@ -32,7 +32,8 @@ class Load(Workload):
     times_writes = True
 
     def prepare(self) -> None:
-        self.targets = [Target(Role.FLOOR, speed=0.55 if self.format.has_meta_columns else 1, size=1.05)]
+        speed, goal = (0.55, 1) if self.format.has_meta_columns else (1, 1.5)
+        self.targets = [Target(Role.FLOOR, speed, goal, size=1.05)]
         self._expected = expected_results({"lineitem": self._source("lineitem")}, [checksum_query("lineitem")])
 
     def trial(self, engine: Engine) -> Trial:
@@ -45,7 +46,7 @@ class Load(Workload):
 class Python(Workload):
     """lineitem from Arrow into a new table, and back, in Python"""
 
-    targets = (Target(Role.PEER, speed=1), LIKE_DELTA)
+    targets = (Target(Role.PEER, speed=1, goal=1.5), LIKE_DELTA)
     roles = frozenset({Role.SUBJECT, Role.PEER, Role.BASELINE})
     times_writes = True
 
@@ -66,7 +67,8 @@ class Python(Workload):
 class Tpch(Workload):
     """the 22 TPC-H queries"""
 
-    targets: Sequence[Target] = (Target(Role.FLOOR, speed=0.9),)
+    targets: Sequence[Target] = (Target(Role.FLOOR, speed=0.9), Target(Role.PEER, goal=1), Target(Role.NEWER, goal=1))
+    roles = frozenset(Role) - {Role.BASELINE}
 
     def prepare(self) -> None:
         [rows] = run_duckdb(
@@ -82,8 +84,10 @@ class Tpch(Workload):
 class Commits(Workload):
     """commits of 10 rows of orders, by one writer"""
 
-    targets = (Target(Role.PEER, speed=3), LIKE_DELTA)
-    roles = frozenset(Role) - {Role.FLOOR}
+    targets = (Target(Role.PEER, speed=3, goal=10), LIKE_DELTA)
+    roles = frozenset(Role) - {Role.FLOOR, Role.NEWER}
+    # The peers would take many minutes.
+    patience = 12
     times_writes = True
     _ROWS_PER_COMMIT = 10
 
@@ -105,7 +109,7 @@ class Commits(Workload):
 class Plan(Workload):
     """open a table of many files, and query one partition"""
 
-    targets = (Target(Role.PEER, speed=1.5),)
+    targets = (Target(Role.PEER, speed=1.5, goal=5),)
     roles = frozenset({Role.SUBJECT, Role.PEER})
 
     def prepare(self) -> None:
@@ -142,7 +146,7 @@ class PlanMixed(Plan):
 class Start(Workload):
     """a cold process, to the first row of a small table"""
 
-    targets = (Target(Role.PEER, speed=1.5),)
+    targets = (Target(Role.PEER, speed=1.5, goal=3),)
     _QUERY = "SELECT n_nationkey, n_name FROM nation WHERE n_nationkey = 7"
 
     def prepare(self) -> None:

@@ -64,6 +64,8 @@ TESTS = (
 DATA_FRAMES = ("pandas==3.1.2", "polars==2.2.0", "numpy==2.4.6")
 _EXTENSIONS = ("avro", "delta", "ducklake", "iceberg", "tpch")
 BENCH = (*_NATIVE_ENGINES, *_PYICEBERG, *(f"duckdb-extension-{name}=={_PEER_DUCKDB}" for name in _EXTENSIONS))
+NEWER_DUCKDB = ("duckdb==2.0.1",)
+CHARTS = ("matplotlib==3.11.2",)
 TPCH_QUERIES = (f"duckdb-extension-tpch=={_PEER_DUCKDB}",)
 TPCHGEN = ("tpchgen-cli==4.0.0",)
 MINIO = ("minio-server==2025.01.20.14.49.07",)

@@ -4,13 +4,15 @@ import json
 import sys
 import time
 
-import duckdb
-
 from bench.workers.reply import reply
 
 
 def main() -> None:
     request = json.load(sys.stdin)
+    if request["package"]:
+        sys.path.insert(0, request["package"])
+    import duckdb
+
     offline = {"autoinstall_known_extensions": False, "autoload_known_extensions": False}
     connection = duckdb.connect(config={"threads": request["threads"], **offline})
     for statement in ["SET enable_progress_bar = false", *request["setup"]]:

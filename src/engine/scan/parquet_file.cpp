@@ -11,6 +11,7 @@
 #include "engine/scan/legacy_calendar.h"
 #include "engine/scan/parquet_shape.h"
 #include "engine/scan/remote_groups.h"
+#include "engine/scan/warm_pages.h"
 #include "engine/types.h"
 #include "engine/variant/casts.h"
 #include "engine/variant/stored_form.h"
@@ -252,7 +253,8 @@ class ParquetFile final : public ColumnFile {
 
 class ParquetFile::RowGroupCursor final : public Cursor {
  public:
-  RowGroupCursor(duckdb::ClientContext& context, const ParquetFile& file) : context_(context), file_(file) {
+  RowGroupCursor(duckdb::ClientContext& context, const ParquetFile& file)
+      : context_(context), file_(file), warm_pages_(context, *file.reader_) {
     auto& allocator = duckdb::BufferAllocator::Get(context);
     decoded_.Initialize(allocator, file.decoded_types_);
     if (file.decoded_types_ != file.wanted_types_) widened_.Initialize(allocator, file.wanted_types_);
@@ -261,6 +263,7 @@ class ParquetFile::RowGroupCursor final : public Cursor {
   void start(size_t part) override {
     if (file_.remote_) {
       awaits_rows_ = file_.remote_->start(scan_, part);
+      use_warm_pages();
       return;
     }
     scan_.prefetch_mode = prefetches_;
@@ -268,6 +271,8 @@ class ParquetFile::RowGroupCursor final : public Cursor {
     prefetches_ = scan_.prefetch_mode;
     // DuckDB calls a file damaged if the columns to prefetch are larger than their row group.
     if (file_.decodes_twice_) scan_.prefetch_mode = false;
+    file_.reader_->Scan(context_, scan_, decoded_);  // Its first step gives no rows.
+    use_warm_pages();
   }
 
   duckdb::DataChunk* next() override {
@@ -280,6 +285,7 @@ class ParquetFile::RowGroupCursor final : public Cursor {
       }
       if (is_finished) return nullptr;
     } while (decoded_.size() == 0);
+    warm_pages_.note_rows();
     const idx_t count = decoded_.size();
     for (const size_t i : file_.rebased_columns_)
       file_.calendar_.rebase(file_.reader_->root_schema->children[i], decoded_.data[i], count);
@@ -292,6 +298,11 @@ class ParquetFile::RowGroupCursor final : public Cursor {
   }
 
  private:
+  // A few chosen rows are not worth their whole columns.
+  void use_warm_pages() {
+    if (!file_.keeps_positions_) warm_pages_.enter(scan_);
+  }
+
   duckdb::DataChunk& widen() {
     widened_.Reset();
     widened_.SetCardinality(decoded_);
@@ -308,6 +319,7 @@ class ParquetFile::RowGroupCursor final : public Cursor {
   duckdb::ClientContext& context_;
   const ParquetFile& file_;
   duckdb::ParquetReaderScanState scan_{};
+  WarmPages warm_pages_;
   bool prefetches_ = false;
   bool awaits_rows_ = false;  // of a remote part that has given none yet
   duckdb::DataChunk decoded_;

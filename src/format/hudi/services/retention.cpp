@@ -51,6 +51,29 @@ class EarliestRetained {
   std::optional<Instant> found_;
 };
 
+// A plan can be run long after its instant, and readers use the files that it replaces until then. Table version 6
+// records no completion times, and archival soon takes such an instant away. So the age of what it wrote decides.
+class LateInstants {
+ public:
+  LateInstants(const TableFolder& folder, const CleanPolicy& policy) : folder_(folder), cutoff_(policy.cutoff) {}
+
+  bool has(const std::string& instant, const std::string& path_written) {
+    constexpr std::chrono::hours kClockSkew{1};
+    if (!cutoff_) return false;
+    const auto [known, is_new] = is_late_.try_emplace(instant, false);
+    if (is_new) {
+      const std::optional<ObjectInfo> file = folder_.store().head(path_written);
+      known->second = file && file->modified - kClockSkew > *cutoff_;
+    }
+    return known->second;
+  }
+
+ private:
+  const TableFolder& folder_;
+  std::optional<Timestamp> cutoff_;
+  std::map<std::string, bool> is_late_;
+};
+
 // The instant of the oldest base file to keep, or an empty text if the group has no more than that.
 std::string oldest_kept_base(const std::vector<GroupFile>& files, const VisibleInstants& visible, int64_t versions) {
   std::set<std::string, std::greater<>> instants;
@@ -65,10 +88,8 @@ GroupSlice slice_at(const TableState& state, const std::vector<GroupFile>& files
                        [&](const std::string& instant) { return state.completion_time(instant); });
 }
 
-std::vector<const GroupFile*> superseded_at(const TableState& state, const std::vector<GroupFile>& files,
-                                            const std::string& time) {
-  const VisibleInstants visible{state.timeline(), time};
-  const GroupSlice slice = slice_at(state, files, time);
+std::vector<const GroupFile*> superseded_by(const GroupSlice& slice, const std::vector<GroupFile>& files,
+                                            const VisibleInstants& visible) {
   std::vector<const GroupFile*> superseded;
   for (const GroupFile& file : files) {
     if (slice.base != nullptr && file.instant < slice.base->instant && visible.contains(file.writer()) &&
@@ -101,6 +122,7 @@ Expiry find_expired(const TableState& state, const StoredGroups& stored, const C
   const FilesByPartition saved = savepointed_files(state);
   const std::vector<std::string> savepoints = savepoint_times(timeline);
 
+  LateInstants late(state.folder(), policy);
   std::map<GroupId, size_t> replaced_by;
   const auto note_replaced = [&](const Instant& instant, const CommitMetadata& commit) {
     for (const auto& [partition, groups] : commit.replaced_groups) {
@@ -121,7 +143,11 @@ Expiry find_expired(const TableState& state, const StoredGroups& stored, const C
           state, files, savepoints, replacer != replaced_by.end() ? expiry.replaced[replacer->second].first.time : "");
       const auto expire = [&](const GroupFile& file) {
         if (holds(saved, partition, file.name) || of_savepoints.contains(&file)) return;
-        if (replacer != replaced_by.end()) expiry.replaced[replacer->second].second[partition].insert(file.name);
+        if (replacer != replaced_by.end()) {
+          auto& [instant, replaced] = expiry.replaced[replacer->second];
+          replaced[partition].insert(file.name);
+          if (late.has(instant.time, instant.path)) return;
+        }
         if (is_planned) return;
         expiry.expired[partition].insert(file.name);
         expiry.expired[partition].insert(file.change_logs.begin(), file.change_logs.end());
@@ -137,7 +163,11 @@ Expiry find_expired(const TableState& state, const StoredGroups& stored, const C
       if (replacer != replaced_by.end()) continue;
       const std::string time =
           policy.file_versions ? oldest_kept_base(files, {timeline, earliest}, *policy.file_versions) : earliest;
-      for (const GroupFile* file : superseded_at(state, files, time)) expire(*file);
+      const GroupSlice slice = slice_at(state, files, time);
+      const std::vector<const GroupFile*> superseded = superseded_by(slice, files, {timeline, time});
+      if (superseded.empty() || late.has(slice.base->instant, state.folder().path_in(partition, slice.base->name)))
+        continue;
+      for (const GroupFile* file : superseded) expire(*file);
     }
   }
   if (policy.file_versions) expiry.earliest_retained.reset();

@@ -130,6 +130,25 @@ TEST_P(HudiCommit, ABaseFileCannotFollowOneOfALaterInstant) {
   EXPECT_THAT([&] { early->publish(log->latest(), change); }, fails_with(ErrorKind::kConflict, "began"));
 }
 
+TEST_P(HudiCommit, TheRetentionCountsFromWhenAFileWasReplaced) {
+  create(plain_table());
+  append(new_file());
+  const FileSlice old = files().at(0);
+  environment->advance(1s);
+  const auto writer = begin();
+  const FileSlice next = file_by(*writer, 0, {}, old.group);
+  ASSERT_EQ(writer->publish(log->latest(), {.added = {next}, .removed = {old}}).outcome, PublishOutcome::kCommitted);
+  const auto verdict = [&] {
+    return log->retained_files(*log->latest(), environment->now() - 7 * 24h)->judge(relative(old.base.path));
+  };
+  // As if its instant had been a plan's, which was run only now.
+  environment->advance(40 * 24h);
+  memory->put(next.base.path, "rows");
+  EXPECT_EQ(verdict(), RetainedFiles::Verdict::kKeep);
+  environment->advance(8 * 24h);
+  EXPECT_EQ(verdict(), RetainedFiles::Verdict::kExpired);
+}
+
 TEST_P(HudiCommit, SeesACommitThatCompletesOutOfOrder) {
   create(plain_table());
   const auto early = begin();

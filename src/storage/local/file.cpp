@@ -125,7 +125,8 @@ void make_folders(SystemCalls& calls, const std::string& folder) {
   }
   // A writer that has just made the folder may not have synced it yet.
   if (result == 0 || result == -EEXIST) result = sync_parent(calls, folder);
-  if (result < 0) fail_system_call(result, "create the folder", folder);
+  // If its parent has been pruned meanwhile, the caller finds no folder, as if that had happened a moment later.
+  if (result < 0 && result != -ENOENT) fail_system_call(result, "create the folder", folder);
 }
 
 int sync_parent(SystemCalls& calls, std::string_view path) {

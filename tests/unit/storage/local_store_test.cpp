@@ -64,6 +64,14 @@ class WatchedCalls final : public SystemCalls {
     return record("rename", [&] { return SystemCalls::rename(from, to); });
   }
 
+  int mkdir(const std::string& path) override {
+    const int result = SystemCalls::mkdir(path);
+    if (result == 0 && --folders_until_pruning == 0) fs::remove_all(pruned);
+    return result;
+  }
+
+  int folders_until_pruning = 0;
+  std::string pruned;
   bool has_unnamed_files = true;
   size_t free_bytes = std::string::npos;
   int full_error = ENOSPC;
@@ -191,6 +199,16 @@ TEST_F(LocalStore, ManyWritersHoldFewDescriptors) {
   writers.back()->append("end");
   writers.back()->finish();
   EXPECT_TRUE(store_->get(log_ + "/269") == block + "end");
+}
+
+TEST_F(LocalStore, AWriteOutlastsThePruningOfTheFoldersThatItIsMaking) {
+  for (const int made : {1, 2, 3}) {
+    calls_->pruned = child_of(log_, std::to_string(made));
+    calls_->folders_until_pruning = made;
+    const std::string path = child_of(calls_->pruned, "a/b/file");
+    store_->put(path, "x");
+    EXPECT_EQ(store_->get(path), "x");
+  }
 }
 
 TEST_F(LocalStore, ListingInspectsOnlyWhatItReturnsAndSkipsWhatVanishes) {

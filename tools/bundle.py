@@ -13,7 +13,7 @@ import sysconfig
 from collections.abc import Iterable
 from pathlib import Path
 
-from tools import elf, packages
+from tools import elf, licences, packages
 from tools.cache import cached_folder
 from tools.process import ROOT, DevError, run_quietly, say
 from tools.toolchain import toolchain
@@ -75,6 +75,12 @@ def _libraries_behind(files: Iterable[Path]) -> dict[str, Path]:
                 found[name] = _find_library(name)
                 pending += [found[name], *_plugins_of([name]).values()]
     return found
+
+
+def licence_texts(build: Path) -> dict[str, bytes]:
+    """Of all that an install may bundle."""
+    programs, modules = products(build)
+    return licences.texts_for(_libraries_behind([*programs, *modules]).values())
 
 
 def _private_name(name: str) -> str:
@@ -177,6 +183,10 @@ def install(build: Path, prefix: Path) -> None:
     libraries = _libraries_behind([*programs, *modules])
     for place, file in _plugins_of(libraries).items():
         _relocate(file, folder / place, "$ORIGIN/..", is_private=False)
+    for name, text in licence_texts(build).items():
+        copy = prefix / "share/licenses/lakelet" / name
+        copy.parent.mkdir(parents=True, exist_ok=True)
+        copy.write_bytes(text)
     for name, file in libraries.items():
         if name not in ("libstdc++.so.6", "libgcc_s.so.1"):
             _relocate(file, folder / name, "$ORIGIN", is_private=False)

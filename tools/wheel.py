@@ -2,6 +2,7 @@
 
 import base64
 import hashlib
+import itertools
 import os
 import re
 import stat
@@ -13,7 +14,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
-from tools import elf
+from tools import bundle, elf
 from tools.build import build, build_folder
 from tools.process import ROOT
 
@@ -100,4 +101,8 @@ def make_wheel(folder: Path, jobs: int | None = None, is_editable: bool = False)
     files = list(_staged_files(staged))
     binaries = {file for file in files if ".so" in file.suffixes or file.parent.name == "bin"}
     members: Iterable[Member] = ((str(file.relative_to(staged)), file.read_bytes(), file in binaries) for file in files)
-    return _pack(folder, _tag(binaries), [("lakelet.pth", bytes(staged) + b"\n", False)] if is_editable else members)
+    if is_editable:
+        return _pack(folder, _tag(binaries), [("lakelet.pth", bytes(staged) + b"\n", False)])
+    place = f"{information()[0]}/licenses/bundled"
+    licences = ((f"{place}/{name}", text, False) for name, text in bundle.licence_texts(build_folder()).items())
+    return _pack(folder, _tag(binaries), itertools.chain(members, licences))

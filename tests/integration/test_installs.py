@@ -138,6 +138,9 @@ def test_the_wheel(wheel, installed_wheel, tmp_path):
         assert {"lakelet/py.typed", "lakelet/_native.pyi"} <= set(archive.namelist())
         [metadata] = [name for name in archive.namelist() if name.endswith("/METADATA")]
         assert b"Provides-Extra: ray" in archive.read(metadata)
+        bundled = metadata.replace("METADATA", "licenses/bundled")
+        assert b"DuckDB" in archive.read(f"{bundled}/libduckdb/LICENSE")
+        assert b"\nsnappy " in archive.read(f"{bundled}/PACKAGES")
     # Such as for certificates and plugins, which only some servers would show to be missing.
     remembered = bytes(toolchain().prefix)
     assert [file for file in installed_wheel.rglob("lakelet/lib/*.so*") if remembered in file.read_bytes()] == []

@@ -13,6 +13,7 @@
 #include "engine/names.h"
 #include "engine/read_only.h"
 #include "engine/settings.h"
+#include "engine/views/drop.h"
 #include "engine/write/row_statements.h"
 #include "model/text.h"
 
@@ -113,6 +114,8 @@ Dispatcher::Result Dispatcher::run(std::string_view text, bool only_control, Pip
   if (parsed && parsed->type == StatementType::TRANSACTION_STATEMENT) return {.control = std::move(parsed)};
   if (only_control) refuse_in_failed_transaction();
   if (passthrough == nullptr) return {.outcome = run_form(statement, text, pipes)};
+  if (parsed && parsed->type == StatementType::DROP_STATEMENT)
+    views::check_drop(runner_, text, *parsed->Cast<duckdb::DropStatement>().info);
   return {.outcome = parsed ? run_parsed(std::move(parsed), *passthrough, pipes) : Outcome{}};
 }
 

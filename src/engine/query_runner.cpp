@@ -7,6 +7,7 @@
 
 #include "engine/access/gate.h"
 #include "engine/errors.h"
+#include "engine/result/ordered_stream.h"
 #include "engine/spark/meaning.h"
 
 namespace lakelet::engine {
@@ -111,7 +112,8 @@ duckdb::unique_ptr<duckdb::QueryResult> QueryRunner::run(duckdb::unique_ptr<duck
     if (statement->named_param_map.contains(parameter.first)) values.insert(parameter);
   }
   return calling_duckdb([&] {
-    const auto pending = context().PendingQuery(std::move(statement), values, streams);
+    const auto start = [&] { return context().PendingQuery(std::move(statement), values, false); };
+    const PendingQuery pending = streams ? start_streaming(context(), start) : start();
     if (pending->HasError()) rethrow(pending->GetErrorObject());
     if (is_cancelled_) context().Interrupt();  // Starting a query clears DuckDB's own flag.
     auto result = pending->Execute();

@@ -263,6 +263,8 @@ def test_values_that_would_be_stored_wrongly_are_refused(lake, package):
     for message, rows in [
         *(("not UTF-8", {"c": text}) for text in [*texts, pa.DictionaryArray.from_arrays([0, 1], texts[0])]),
         ("too long", lake.sql("SELECT ? AS c", [-(10**38)])),
+        ("too long", {"c": pa.array([Decimal(1000)], pa.decimal128(9, 0)).view(pa.decimal128(3, 0))}),
+        ("too long", {"c": pa.array([Decimal(2**64)], pa.decimal128(38, 0)).view(pa.decimal128(18, 0))}),
         ("negative scale", {"c": pa.array([Decimal(1200)], pa.decimal128(4, -2))}),
         ("mixes dates", [{"c": noon.date()}, {"c": noon}]),
         ("mixes dates", {"c": [noon, noon.replace(tzinfo=dt.UTC)]}),
@@ -358,6 +360,25 @@ def test_a_kept_result_is_read_again_and_outlives_its_lake(lake):
     del result
     gc.collect()
     assert table["range"][-1].as_py() == LONG - 1
+
+
+@pytest.mark.parametrize("condition", ["true", "id % 7 < 3", "id % 40000 < 3 OR id > 390000"])
+def test_long_results_of_several_threads_keep_their_order_and_values(package, tmp_path, condition):
+    rows = """SELECT i AS id, if(i % 5 = 0, NULL, i % 99)::TINYINT AS tiny, i / 4 AS wide, i % 2 = 0 AS flag,
+        (i % 90 - 45)::DECIMAL(4, 2) AS short, (-i)::DECIMAL(9, 2) AS medium, (i - 9)::DECIMAL(18, 3) AS long,
+        (-i)::DECIMAL(30, 1) AS longest, DATE '2000-01-01' + i::INT % 900 AS day, 'always the same text' AS constant,
+        if(i % 11 = 0, NULL, repeat('é', i % 9) || repeat('x', i % 2)) AS coded, [i, NULL] AS list,
+        if(i % 13 = 0, NULL, repeat('y', i % 20) || i) AS text, encode(i::VARCHAR) AS bytes FROM range(400000) r(i)"""
+    expected = duckdb.sql(f"FROM ({rows}) WHERE {condition}").to_arrow_table()
+    with package.connect(tmp_path, threads=4) as lake:
+        lake.write("t", duckdb.sql(rows).to_arrow_table().slice(1), key=["id"])
+        order = lake.sql(f"SELECT id FROM t WHERE {condition}").to_arrow()["id"]
+        assert order.sort() == expected["id"][1:].sort()
+        result = lake.sql(f"FROM t WHERE {condition}").to_arrow()
+        result.validate(full=True)
+        assert result == expected.take(pa.compute.index_in(order, expected["id"])).cast(result.schema)
+        both = lake.sql(f"SELECT id FROM t WHERE {condition} UNION ALL SELECT id FROM t WHERE {condition}")
+        assert both.to_arrow()["id"] == pa.chunked_array(order.chunks * 2)
 
 
 def test_large_values_make_short_batches(lake):

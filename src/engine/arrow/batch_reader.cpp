@@ -5,6 +5,7 @@
 #include <duckdb/common/vector_operations/vector_operations.hpp>
 #include <span>
 
+#include "engine/arrow/common_layouts.h"
 #include "format/utf8.h"
 #include "model/error.h"
 
@@ -73,10 +74,7 @@ void check_values(const ArrowSchema& schema, const ArrowArray& array, Vector& va
   if (type.id() == duckdb::LogicalTypeId::DECIMAL && type.InternalType() == duckdb::PhysicalType::INT128) {
     const duckdb::hugeint_t limit = duckdb::Hugeint::POWERS_OF_TEN[duckdb::DecimalType::GetWidth(type)];
     const auto fits = [highest = limit, lowest = -limit](duckdb::hugeint_t at) { return at > lowest && at < highest; };
-    if (!all_values<duckdb::hugeint_t>(values, count, fits)) {
-      fail(ErrorKind::kInvalid, R"(The Arrow array "{}" has a number too long for its type, {}. Give it as text)", name,
-           type.ToString());
-    }
+    if (!all_values<duckdb::hugeint_t>(values, count, fits)) refuse_long_number(schema, type);
   }
 }
 
@@ -180,6 +178,8 @@ void BatchReader::read_flat(const Range& rows, Vector& out) {
   duckdb::ArrowArrayScanState state(context_);
   state.owned_data = batch_;
   if (rows.schema.format[0] != '+') duckdb::ArrowToDuckDBConversion::SetValidityMask(out, slice, 0, rows.count, 0, -1);
+  if (!type->HasExtension() && read_common_layout(rows.schema, slice, batch_, out))
+    return check_values(rows.schema, slice, out);
   const auto convert = type->HasExtension() ? type->extension_data->arrow_to_duckdb : nullptr;
   std::optional<Vector> stored;  // DuckDB's own would be too short for the elements of lists.
   if (convert != nullptr) {

@@ -7,6 +7,7 @@
 #include <duckdb/function/table/arrow/arrow_duck_schema.hpp>
 #include <duckdb/parallel/task_scheduler.hpp>
 
+#include "engine/result/plain_columns.h"
 #include "lakelet/error.h"
 
 namespace lakelet::engine {
@@ -48,7 +49,9 @@ idx_t bytes_of(duckdb::Vector& vector, idx_t begin, idx_t end) {
   if (type == PhysicalType::VARCHAR) {
     const auto* texts = duckdb::FlatVector::GetData<duckdb::string_t>(vector);
     const auto& validity = duckdb::FlatVector::Validity(vector);
-    for (idx_t row = begin; row < end; ++row) bytes += validity.RowIsValid(row) ? texts[row].GetSize() : 0;
+    const bool has_nulls = !validity.AllValid();
+    for (idx_t row = begin; row < end; ++row)
+      bytes += has_nulls && !validity.RowIsValid(row) ? 0 : texts[row].GetSize();
   } else if (type == PhysicalType::STRUCT) {
     for (const auto& child : duckdb::StructVector::GetEntries(vector)) bytes += bytes_of(*child, begin, end);
   } else if (type == PhysicalType::ARRAY) {
@@ -73,19 +76,78 @@ idx_t bytes_of(duckdb::DataChunk& chunk, idx_t begin, idx_t end) {
   return bytes;
 }
 
-struct Piece {
-  std::shared_ptr<duckdb::DataChunk> chunk;
-  idx_t begin;
-  idx_t end;
+// A consumer may move any column out of the batch, and release it later.
+struct BatchParts {
+  explicit BatchParts(size_t count) : columns(count) {
+    for (ArrowArray& column : columns) pointers.push_back(&column);
+  }
+  BatchParts(const BatchParts&) = delete;
+  BatchParts& operator=(const BatchParts&) = delete;
+  ~BatchParts() {
+    for (ArrowArray& column : columns) {
+      if (column.release != nullptr) column.release(&column);
+    }
+  }
+
+  std::vector<ArrowArray> columns;
+  std::vector<ArrowArray*> pointers;
+  const void* validity = nullptr;
 };
 
-std::unique_ptr<duckdb::ArrowArrayWrapper> convert(const std::unique_ptr<duckdb::ArrowAppender>& appender,
-                                                   const std::vector<Piece>& pieces) {
-  for (const Piece& piece : pieces) appender->Append(*piece.chunk, piece.begin, piece.end, piece.chunk->size());
-  auto batch = std::make_unique<duckdb::ArrowArrayWrapper>();
-  batch->arrow_array = appender->Finalize();
-  return batch;
-}
+// Set up by the thread that reads the result, and run by any.
+class Conversion {
+ public:
+  Conversion(ChunkSource& source, const duckdb::vector<LogicalType>& types, std::vector<ChunkPiece> pieces, idx_t rows)
+      : pieces_(std::move(pieces)), rows_(rows) {
+    const duckdb::ClientProperties& options = source.result().client_properties;
+    for (size_t column = 0; column < types.size(); ++column)
+      (is_plain_column(types[column], options) ? plain_ : others_).push_back(column);
+    for (const duckdb::column_t column : others_) other_types_.push_back(types[column]);
+    if (others_.empty()) return;
+    appender_ = std::make_unique<duckdb::ArrowAppender>(
+        other_types_, rows, options, duckdb::ArrowTypeExtensionData::GetExtensionTypes(source.context(), other_types_));
+  }
+
+  std::unique_ptr<duckdb::ArrowArrayWrapper> operator()() {
+    auto parts = std::make_unique<BatchParts>(plain_.size() + others_.size());
+    if (!plain_.empty()) export_plain_columns(pieces_, plain_, parts->columns);
+    if (appender_) export_others(parts->columns);
+    pieces_.clear();
+    auto batch = std::make_unique<duckdb::ArrowArrayWrapper>();
+    ArrowArray& array = batch->arrow_array = {};
+    array.length = static_cast<int64_t>(rows_);
+    array.n_buffers = 1;
+    array.buffers = &parts->validity;
+    array.n_children = std::ssize(parts->columns);
+    array.children = parts->pointers.data();
+    array.private_data = parts.release();
+    array.release = [](ArrowArray* self) {
+      delete static_cast<BatchParts*>(self->private_data);
+      self->release = nullptr;
+    };
+    return batch;
+  }
+
+ private:
+  void export_others(std::span<ArrowArray> columns) {
+    for (const ChunkPiece& piece : pieces_) {
+      duckdb::DataChunk chunk;
+      chunk.InitializeEmpty(other_types_);
+      chunk.ReferenceColumns(*piece.chunk, others_);
+      appender_->Append(chunk, piece.begin, piece.end, chunk.size());
+    }
+    duckdb::ArrowArrayWrapper batch;
+    batch.arrow_array = appender_->Finalize();
+    for (size_t i = 0; i < others_.size(); ++i) columns[others_[i]] = std::exchange(*batch.arrow_array.children[i], {});
+  }
+
+  std::vector<ChunkPiece> pieces_;
+  idx_t rows_;
+  duckdb::vector<duckdb::column_t> plain_;
+  duckdb::vector<duckdb::column_t> others_;
+  duckdb::vector<LogicalType> other_types_;
+  std::unique_ptr<duckdb::ArrowAppender> appender_;
+};
 
 }  // namespace
 
@@ -133,7 +195,7 @@ bool ArrowBatches::next(ArrowArray* batch) {
 }
 
 void ArrowBatches::start_batch(std::launch when) {
-  std::vector<Piece> pieces;
+  std::vector<ChunkPiece> pieces;
   idx_t count = 0;
   idx_t bytes = 0;
   do {
@@ -148,10 +210,7 @@ void ArrowBatches::start_batch(std::launch when) {
     count += rows;
     bytes += added;
   } while (count < kBatchRows && bytes < kBatchBytes && has_rows_left());
-  auto appender = std::make_unique<duckdb::ArrowAppender>(
-      types_, count, source_.result().client_properties,
-      duckdb::ArrowTypeExtensionData::GetExtensionTypes(source_.context(), types_));
-  coming_.push_back(std::async(when, convert, std::move(appender), std::move(pieces)));
+  coming_.push_back(std::async(when, Conversion(source_, types_, std::move(pieces), count)));
 }
 
 bool ArrowBatches::has_rows_left() {

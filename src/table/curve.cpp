@@ -166,10 +166,14 @@ void Curve::Axis::rank(const KeyColumn& key, size_t rows, uint16_t* ranks) const
   for (size_t row = 0; row < rows; ++row) {
     if (key.is_valid(row)) numbers[row] = key.holds_bytes() ? abbreviate(key.bytes(row)) : key.number(row);
   }
-  for (auto count = static_cast<uint32_t>(numbers_.size()); count > 1; count -= count / 2) {
-    const int64_t* middles = numbers_.data() + count / 2;
+  // The first step leaves a power of two, so that the others can shift. A choice would be compiled into a branch.
+  const auto excess = static_cast<uint32_t>(numbers_.size() - std::bit_floor(numbers_.size()));
+  const int64_t first_middle = numbers_[excess];
+  for (size_t row = 0; row < rows; ++row) ranges[row] = first_middle <= numbers[row] ? excess : 0;
+  for (int bit = static_cast<int>(std::bit_width(numbers_.size())) - 2; bit >= 0; --bit) {
+    const int64_t* middles = numbers_.data() + (size_t{1} << bit);
     for (size_t row = 0; row < rows; ++row)
-      ranges[row] += (count / 2) & -static_cast<uint32_t>(middles[ranges[row]] <= numbers[row]);
+      ranges[row] += static_cast<uint32_t>(middles[ranges[row]] <= numbers[row]) << bit;
   }
   for (size_t row = 0; row < rows; ++row) {
     if (!key.is_valid(row)) {

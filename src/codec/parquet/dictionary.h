@@ -4,7 +4,7 @@
 #include <bit>
 #include <cstddef>
 #include <cstdint>
-#include <functional>
+#include <cstring>
 #include <memory_resource>
 #include <span>
 #include <string_view>
@@ -52,21 +52,49 @@ class Dictionary {
     return std::bit_cast<std::array<Word, sizeof(T) / sizeof(Word)>>(value);
   }
 
-  static uint64_t hash(const T& value) {
+  static uint64_t word_at(const char* bytes) {
+    uint64_t word = 0;
+    std::memcpy(&word, bytes, sizeof word);
+    return word;
+  }
+
+  static uint64_t mix(uint64_t mixed, uint64_t word) {
+    return (std::rotl(mixed, 32) ^ word ^ (word >> 32)) * kMultiplier;
+  }
+
+  // These two take texts of a word or more, whose last word overlaps the one before. A library call would cost more
+  // than the few words that most have.
+  static uint64_t hash_long(std::string_view text) {
+    const size_t last = text.size() - sizeof(uint64_t);
+    uint64_t mixed = text.size();
+    for (size_t at = 0; at < last; at += sizeof(uint64_t)) mixed = mix(mixed, word_at(text.data() + at));
+    return mix(mix(mixed, word_at(text.data() + last)), 0);
+  }
+
+  static bool same_long(const char* left, const char* right, size_t size) {
+    const size_t last = size - sizeof(uint64_t);
+    uint64_t differences = word_at(left + last) ^ word_at(right + last);
+    for (size_t at = 0; at < last && differences == 0; at += sizeof(uint64_t))
+      differences = word_at(left + at) ^ word_at(right + at);
+    return differences == 0;
+  }
+
+  [[gnu::always_inline]] static uint64_t hash(const T& value) {
     if constexpr (kIsString) {
-      if (value.size() > StringRef::kInlineBytes) return std::hash<std::string_view>{}(value.view());
+      if (value.size() > StringRef::kInlineBytes) return hash_long(value.view());
     }
     uint64_t mixed = 0;
-    for (const uint64_t word : words_of(value)) mixed = (std::rotl(mixed, 32) ^ word ^ (word >> 32)) * kMultiplier;
+    for (const uint64_t word : words_of(value)) mixed = mix(mixed, word);
     return mixed;
   }
 
-  static bool same(const T& left, const T& right) {
+  [[gnu::always_inline]] static bool same(const T& left, const T& right) {
     const auto left_words = words_of(left);
     const auto right_words = words_of(right);
     if (left_words.front() != right_words.front()) return false;
     if (left_words.back() == right_words.back()) return true;
-    if constexpr (kIsString) return left.view() == right.view();
+    if constexpr (kIsString)
+      return left.size() > StringRef::kInlineBytes && same_long(left.data(), right.data(), left.size());
     return false;
   }
 

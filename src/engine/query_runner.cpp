@@ -4,6 +4,7 @@
 #include <duckdb/main/client_data.hpp>
 #include <duckdb/parser/parsed_expression_iterator.hpp>
 #include <duckdb/planner/bound_parameter_map.hpp>
+#include <thread>
 
 #include "engine/access/gate.h"
 #include "engine/errors.h"
@@ -16,6 +17,27 @@ namespace {
 void forget_positions(duckdb::ParsedExpression& expression) {
   expression.SetQueryLocation({});
   duckdb::ParsedExpressionIterator::EnumerateChildren(expression, forget_positions);
+}
+
+// DuckDB's own loop spins while other threads have all the tasks, and takes a core from whatever helps them. A nap is a
+// small share of the wait so far, so it delays no query by much.
+duckdb::unique_ptr<duckdb::QueryResult> execute(duckdb::PendingQueryResult& pending) {
+  using Clock = std::chrono::steady_clock;
+  using duckdb::PendingExecutionResult;
+  constexpr std::chrono::microseconds kLongestSpin{300};
+  constexpr Clock::duration kLongestNap = std::chrono::milliseconds(1);
+  constexpr int kWaitPerNap = 32;
+  Clock::time_point last_busy = Clock::now();
+  for (auto state = pending.ExecuteTask(); !duckdb::PendingQueryResult::IsResultReady(state);
+       state = pending.ExecuteTask()) {
+    if (state == PendingExecutionResult::BLOCKED) pending.WaitForTask();
+    const Clock::time_point now = Clock::now();
+    if (state != PendingExecutionResult::NO_TASKS_AVAILABLE) last_busy = now;
+    if (now - last_busy > kLongestSpin)
+      std::this_thread::sleep_for(std::min((now - last_busy) / kWaitPerNap, kLongestNap));
+  }
+  if (pending.HasError()) rethrow(pending.GetErrorObject());
+  return pending.Execute();
 }
 
 }  // namespace
@@ -116,7 +138,7 @@ duckdb::unique_ptr<duckdb::QueryResult> QueryRunner::run(duckdb::unique_ptr<duck
     const PendingQuery pending = streams ? start_streaming(context(), start) : start();
     if (pending->HasError()) rethrow(pending->GetErrorObject());
     if (is_cancelled_) context().Interrupt();  // Starting a query clears DuckDB's own flag.
-    auto result = pending->Execute();
+    auto result = execute(*pending);
     if (result->HasError()) rethrow(result->GetErrorObject());
     return result;
   });

@@ -80,6 +80,19 @@ def test_the_deletion_vectors_of_a_commit_share_a_file(lakelet, kind):
     assert len([path for path in Path(lakelet.location("t")).rglob("*") if path.suffix in (".bin", ".puffin")]) == 1
 
 
+@pytest.mark.parametrize("threads", [1, 2, 5])
+def test_threads_share_the_search_of_one_index(lakelet, threads):
+    """Each stored row has an ordering value of its own, which the index carries."""
+    lakelet.run(f"""CREATE TABLE t (id VARCHAR PRIMARY KEY, seq INT, n BIGINT) TBLPROPERTIES ('ordering_field' = 'seq');
+                    INSERT INTO t {rows(3 * ROWS, "i")}""")
+    with unreadable(data_files(lakelet)):
+        lakelet.run(
+            f"INSERT OR REPLACE INTO t {rows(f'0, {4 * ROWS}, 3', 'i + 1 - 2 * (i % 2)')}", "--threads", threads
+        )
+    changes = lakelet.rows("SELECT seq - n AS change, count(*) AS rows FROM t GROUP BY ALL")
+    assert {row["change"]: row["rows"] for row in changes} == {1: 13_334, 0: 50_000, -1: 3333}
+
+
 def flipped(content, place):
     return content[:place] + bytes([content[place] ^ 0x10]) + content[place + 1 :]
 

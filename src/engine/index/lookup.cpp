@@ -1,5 +1,6 @@
 #include "engine/index/lookup.h"
 
+#include <cmath>
 #include <duckdb/parallel/task_scheduler.hpp>
 #include <duckdb/storage/buffer_manager.hpp>
 #include <duckdb/storage/object_cache.hpp>
@@ -137,14 +138,19 @@ void IndexLookup::narrow(duckdb::ClientContext& context, ScanPlan& scan) {
   const std::vector<FileSlice>& files = scan.listing()->files;
   std::vector<index::Found> found(files.size(), {.outcome = index::Found::Outcome::kMissing});
   std::atomic<int64_t> rows_left = static_cast<int64_t>(memory_bytes_ / sizeof(index::Found::Row));
-  for_each_in_parallel(files.size(), threads_for(context, is_far, files.size(), key_count), [&](size_t i) {
+  const size_t threads = threads_for(context, is_far, files.size(), key_count);
+  double all_bytes = 1;
+  for (const FileSlice& file : files) all_bytes += static_cast<double>(file.base.size_bytes);
+  for_each_in_parallel(files.size(), threads, [&](size_t i) {
     if (context.IsInterrupted()) throw duckdb::InterruptException();
     const DataFile& file = files[i].base;
     if (!index::is_indexable(file)) return;
     const auto worth_it = static_cast<int64_t>(key_count + kFewRows) + file.row_count.value_or(0) / kSelectiveShare;
     const auto most_rows = static_cast<size_t>(std::clamp<int64_t>(rows_left, 0, worth_it));
     const index::Target target(location, file, index());
-    found[i] = index::search(*services.store, cache, target, *keys_, most_rows);
+    const double share = static_cast<double>(file.size_bytes) / all_bytes;
+    const auto own_threads = static_cast<size_t>(std::max(std::lround(share * static_cast<double>(threads)), 1L));
+    found[i] = index::search(*services.store, cache, target, *keys_, most_rows, own_threads);
     rows_left -= std::ssize(found[i].rows) + std::ssize(found[i].carried) / int64_t{sizeof(index::Found::Row)};
     // Then it counts as missing, and is built again.
     if (found[i].outcome == index::Found::Outcome::kDamaged && options_.is_for_write)

@@ -11,7 +11,7 @@ namespace {
 
 using Purpose = index::ValueEncoder::Purpose;
 
-constexpr size_t kRowsInPart = size_t{8} * STANDARD_VECTOR_SIZE;
+constexpr size_t kRowsInPart = size_t{2} * STANDARD_VECTOR_SIZE;
 
 // Among the index's columns, and then those that it carries.
 std::optional<size_t> place_in(const index::Definition& index, const Field& field) {
@@ -116,6 +116,8 @@ class FoundRows::PartCursor final : public Cursor {
     const index::SoughtKeys& keys = *file_.matches_.keys;
     const std::string_view carried = file_.found_.carried;
     for (ColumnBuilder& column : values_) column.clear();
+    // The rows are in the file's order, and what they point to is in that of the hashes.
+    for (const index::Found::Row& row : rows) __builtin_prefetch(keys.bytes_of(keys.keys()[row.key]).data());
     for (const index::Found::Row& row : rows) {
       index::decode_values(keys.bytes_of(keys.keys()[row.key]), index.columns, Purpose::kKey, values_);
       index::decode_values(carried.substr(row.carried_start, row.carried_bytes), index.carried, Purpose::kCarried,

@@ -18,12 +18,68 @@ constexpr const char* kIncoming = "excluded";
 constexpr const char* kArrival =
     "\x1f"
     "arrival";
+constexpr const char* kArrived = "\x1frows";
+constexpr const char* kRepeated = "\x1frepeated";
 
 duckdb::unique_ptr<duckdb::WindowExpression> numbering(ExpressionType type, const char* function) {
   auto window = duckdb::make_uniq<duckdb::WindowExpression>(type, "", "", function);
   window->start = duckdb::WindowBoundary::UNBOUNDED_PRECEDING;
   window->end = duckdb::WindowBoundary::CURRENT_ROW_RANGE;
   return window;
+}
+
+ast::Table arrived_rows() {
+  auto rows = duckdb::make_uniq<duckdb::BaseTableRef>();
+  rows->table_name = kArrived;
+  return rows;
+}
+
+ast::Expressions columns_named(const std::vector<std::string>& names) {
+  ast::Expressions columns;
+  for (const std::string& name : names) columns.push_back(ast::column(kArrived, name));
+  return columns;
+}
+
+ast::Expression is_of_repeated(const std::vector<std::string>& key) {
+  ast::Expression same_key;
+  for (const std::string& name : key) {
+    same_key = ast::both(std::move(same_key), ast::compare(ExpressionType::COMPARE_NOT_DISTINCT_FROM,
+                                                           ast::column(kArrived, name), ast::column(kRepeated, name)));
+  }
+  return same_key;
+}
+
+// Each with the arrival of its first or last row.
+ast::Select repeated_keys(const std::vector<std::string>& key, bool first_wins) {
+  ast::Expressions columns = columns_named(key);
+  columns.push_back(ast::named(ast::call(first_wins ? "min" : "max", ast::column(kArrived, kArrival)), kArrival));
+  ast::Select keys = ast::select(std::move(columns), arrived_rows());
+  keys->groups.group_expressions = columns_named(key);
+  duckdb::GroupingSet& whole_key = keys->groups.grouping_sets.emplace_back();
+  for (size_t i = 0; i < key.size(); ++i) whole_key.insert(i);
+  keys->having = ast::compare(ExpressionType::COMPARE_GREATERTHAN, ast::call("count_star"),
+                              ast::constant(duckdb::Value::BIGINT(1)));
+  return keys;
+}
+
+// The same keys, each with the arrival of its row that is newest by `ordering`.
+ast::Select newest_of(ast::Select repeated, const std::vector<std::string>& key,
+                      const std::vector<std::string>& ordering, bool first_wins) {
+  // DuckDB would turn row_number() = 1 into an aggregate of whole rows, which cannot go to disk.
+  auto rank = numbering(ExpressionType::WINDOW_RANK, "rank");
+  rank->partitions = columns_named(key);
+  for (ast::Expression& column : columns_named(ordering))
+    rank->orders.emplace_back(OrderType::DESCENDING, duckdb::OrderByNullType::NULLS_LAST, std::move(column));
+  rank->orders.emplace_back(first_wins ? OrderType::ASCENDING : OrderType::DESCENDING,
+                            duckdb::OrderByNullType::NULLS_LAST, ast::column(kArrived, kArrival));
+  ast::Expressions columns = columns_named(key);
+  columns.push_back(ast::column(kArrived, kArrival));
+  ast::Select newest =
+      ast::select(std::move(columns), ast::join(duckdb::JoinType::SEMI, arrived_rows(),
+                                                ast::subquery(std::move(repeated), kRepeated), is_of_repeated(key)));
+  newest->qualify =
+      ast::compare(ExpressionType::COMPARE_EQUAL, std::move(rank), ast::constant(duckdb::Value::BIGINT(1)));
+  return newest;
 }
 
 std::vector<std::string> key_names(const TableMetadata& table) {
@@ -109,18 +165,21 @@ Branch update_branch(const TableMetadata& table, const std::vector<bool>& is_giv
 ast::Table one_row_for_each_key(ast::Expressions columns, ast::Table source, const std::vector<std::string>& key,
                                 const std::vector<std::string>& ordering, bool first_wins) {
   columns.push_back(ast::named(numbering(ExpressionType::WINDOW_ROW_NUMBER, "row_number"), kArrival));
-  // DuckDB would turn row_number() = 1 into an aggregate of whole rows, which cannot go to disk.
-  auto rank = numbering(ExpressionType::WINDOW_RANK, "rank");
-  for (const std::string& name : key) rank->partitions.push_back(ast::column(name));
-  for (const std::string& name : ordering)
-    rank->orders.emplace_back(OrderType::DESCENDING, duckdb::OrderByNullType::NULLS_LAST, ast::column(name));
-  rank->orders.emplace_back(first_wins ? OrderType::ASCENDING : OrderType::DESCENDING,
-                            duckdb::OrderByNullType::NULLS_LAST, ast::column(kArrival));
-  ast::Select winners =
-      ast::select(ast::list(ast::star()), ast::subquery(ast::select(std::move(columns), std::move(source)), kIncoming));
-  winners->qualify =
-      ast::compare(ExpressionType::COMPARE_EQUAL, std::move(rank), ast::constant(duckdb::Value::BIGINT(1)));
-  return ast::subquery(std::move(winners), kIncoming);
+  auto arrived = duckdb::make_uniq<duckdb::CommonTableExpressionInfo>();
+  arrived->query = ast::statement(ast::select(std::move(columns), std::move(source)));
+  arrived->materialized = duckdb::CTEMaterialize::CTE_MATERIALIZE_ALWAYS;
+
+  // Few keys repeat as a rule, so only their rows are compared, and the others pass as they are.
+  ast::Select winners = repeated_keys(key, first_wins);
+  if (!ordering.empty()) winners = newest_of(std::move(winners), key, ordering, first_wins);
+  ast::Expression has_lost =
+      ast::both(is_of_repeated(key), ast::compare(ExpressionType::COMPARE_NOTEQUAL, ast::column(kArrived, kArrival),
+                                                  ast::column(kRepeated, kArrival)));
+  ast::Select rows =
+      ast::select(ast::list(ast::star()), ast::join(duckdb::JoinType::ANTI, arrived_rows(),
+                                                    ast::subquery(std::move(winners), kRepeated), std::move(has_lost)));
+  rows->cte_map.map[kArrived] = std::move(arrived);
+  return ast::subquery(std::move(rows), kIncoming);
 }
 
 ChangeQuery plan_upsert(TableWrite& write, ast::Table source, ColumnValues values, duckdb::OnConflictInfo& on_conflict,

@@ -3,8 +3,10 @@
 #include <algorithm>
 #include <functional>
 #include <memory>
+#include <mutex>
 
 #include "model/error.h"
+#include "model/parallel.h"
 #include "storage/location.h"
 #include "table/index/cache.h"
 #include "table/index/paths.h"
@@ -14,6 +16,7 @@ namespace {
 
 constexpr uint64_t kMostPages = (uint64_t{1} << 32) / kSlotsPerPage;
 constexpr uint64_t kMostBucketBytesPerRow = 8;
+constexpr size_t kKeysWorthAThread = 2000;
 
 // All in bytes.
 struct Costs {
@@ -29,7 +32,7 @@ struct Extent {
   uint64_t bytes;
 };
 
-// An index file for the length of one search. Damage is thrown as kCorrupt.
+// An index file for the length of one search. Damage is thrown as kCorrupt. Thread-safe but for hold_from().
 class IndexFile {
  public:
   IndexFile(ObjectStore& store, const Target& target, std::shared_ptr<const OpenIndex> known)
@@ -81,6 +84,7 @@ class IndexFile {
 
   // Gives the bytes of each extent with its place among them. Neighbours are read together.
   void read(std::span<const Extent> extents, const std::function<void(size_t, std::string_view)>& take) {
+    std::string buffer;
     for (size_t first = 0, last = 0; first < extents.size(); first = ++last) {
       const uint64_t offset = extents[first].offset;
       uint64_t end = offset + extents[first].bytes;
@@ -93,14 +97,15 @@ class IndexFile {
         ++last;
         end = extents[last].offset + extents[last].bytes;
       }
-      if (buffer_.size() < end - offset) buffer_.resize(end - offset);
-      object().read(static_cast<int64_t>(offset), std::span(buffer_).first(end - offset));
-      for (size_t i = first; i <= last; ++i) take(i, {buffer_.data() + (extents[i].offset - offset), extents[i].bytes});
+      if (buffer.size() < end - offset) buffer.resize(end - offset);
+      object().read(static_cast<int64_t>(offset), std::span(buffer).first(end - offset));
+      for (size_t i = first; i <= last; ++i) take(i, {buffer.data() + (extents[i].offset - offset), extents[i].bytes});
     }
   }
 
  private:
   ObjectReader& object() {
+    const std::scoped_lock lock(opening_);
     if (!object_) object_ = store_.open(target_.path, static_cast<int64_t>(index_->size_bytes));
     return *object_;
   }
@@ -132,21 +137,47 @@ class IndexFile {
   const Target& target_;
   const Costs& costs_;
   std::shared_ptr<const OpenIndex> index_;
+  std::mutex opening_;
   std::unique_ptr<ObjectReader> object_;
-  std::string buffer_;
 };
 
+using Keys = std::span<const SoughtKeys::Key>;
+
+std::vector<Extent> pages_of(const IndexFile& file, Keys keys) {
+  std::vector<Extent> extents;
+  extents.reserve(std::min<uint64_t>(keys.size(), file.footer().pages));
+  for (const SoughtKeys::Key& key : keys) {
+    const uint64_t offset = file.page_offset(slot_of(key.hash, file.footer().pages) / kSlotsPerPage);
+    if (extents.empty() || extents.back().offset != offset) extents.push_back({offset, sizeof(Page)});
+  }
+  return extents;
+}
+
+void hold_if_worth_it(IndexFile& file, Cache& cache, std::atomic<uint64_t>& spent, std::span<const Extent> extents,
+                      uint64_t from) {
+  const uint64_t bytes = file.index()->size_bytes - from;
+  if (spent.fetch_add(file.cost_of(extents)) >= bytes && cache.make_room(bytes)) file.hold_from(from);
+}
+
+// For the keys from `first` up to `end`.
 class Search {
  public:
-  Search(IndexFile& file, Cache& cache, const Target& target, const SoughtKeys& keys, size_t most_rows)
-      : file_(file), cache_(cache), target_(target), keys_(keys), most_rows_(most_rows), pages_(file.footer().pages) {}
+  Search(IndexFile& file, Cache& cache, const Target& target, const SoughtKeys& keys, size_t first, size_t end,
+         size_t most_rows)
+      : file_(file),
+        cache_(cache),
+        target_(target),
+        keys_(keys),
+        first_(first),
+        end_(end),
+        most_rows_(most_rows),
+        pages_(file.footer().pages) {}
 
   Found run() && {
     found_.file_rows = static_cast<int64_t>(file_.footer().rows);
     test_filters();
     if (found_.outcome == Found::Outcome::kFound) read_buckets();
-    std::sort(found_.rows.begin(), found_.rows.end(),
-              [](const Found::Row& left, const Found::Row& right) { return left.position < right.position; });
+    std::ranges::sort(found_.rows, {}, &Found::Row::position);
     return std::move(found_);
   }
 
@@ -159,30 +190,19 @@ class Search {
 
   uint64_t slot(size_t key) const { return slot_of(keys_.keys()[key].hash, pages_); }
 
-  void hold_if_worth_it(std::atomic<uint64_t>& spent, std::span<const Extent> extents, uint64_t from) {
-    const uint64_t bytes = file_.index()->size_bytes - from;
-    if (spent.fetch_add(file_.cost_of(extents)) >= bytes && cache_.make_room(bytes)) file_.hold_from(from);
-  }
-
   void test_filters() {
-    const size_t count = keys_.keys().size();
     if (file_.holds(file_.page_offset(0))) {
       const char* const pages = file_.held(file_.page_offset(0));
-      for (size_t key = 0; key < count; ++key) test(key, pages + slot(key) / kSlotsPerPage * sizeof(Page));
+      for (size_t key = first_; key < end_; ++key) test(key, pages + slot(key) / kSlotsPerPage * sizeof(Page));
       return;
     }
-    std::vector<Extent> extents;
-    for (size_t key = 0; key < count; ++key) {
-      const uint64_t offset = file_.page_offset(slot(key) / kSlotsPerPage);
-      if (extents.empty() || extents.back().offset != offset) extents.push_back({offset, sizeof(Page)});
-    }
-    hold_if_worth_it(file_.index()->spent_on_pages, extents, file_.page_offset(0));
-    size_t key = 0;
-    file_.read(extents, [&](size_t /*place*/, std::string_view page) {
-      const uint64_t number = slot(key) / kSlotsPerPage;
-      file_.verify_page(page.data(), number);
-      for (; key < count && slot(key) / kSlotsPerPage == number; ++key) test(key, page.data());
-    });
+    size_t key = first_;
+    file_.read(pages_of(file_, keys_.keys().subspan(first_, end_ - first_)),
+               [&](size_t /*place*/, std::string_view page) {
+                 const uint64_t number = slot(key) / kSlotsPerPage;
+                 file_.verify_page(page.data(), number);
+                 for (; key < end_ && slot(key) / kSlotsPerPage == number; ++key) test(key, page.data());
+               });
   }
 
   void test(size_t key, const char* page) {
@@ -206,7 +226,8 @@ class Search {
 
   void read_buckets() {
     // The system keeps a local file's buckets as well as the cache could.
-    if (is_remote(target_.path) && !file_.holds(0)) hold_if_worth_it(file_.index()->spent_on_buckets, extents_, 0);
+    if (is_remote(target_.path) && !file_.holds(0))
+      hold_if_worth_it(file_, cache_, file_.index()->spent_on_buckets, extents_, 0);
     file_.read(extents_, [&](size_t place, std::string_view bucket) {
       file_.require(checksum_of(bucket, 0) == buckets_[place].checksum);
       const auto ends = load<SlotEnds>(bucket.data());
@@ -253,6 +274,8 @@ class Search {
   Cache& cache_;
   const Target& target_;
   const SoughtKeys& keys_;
+  size_t first_;
+  size_t end_;
   size_t most_rows_;
   uint64_t pages_;
   std::vector<uint32_t> candidates_;  // the keys that passed their filters
@@ -260,6 +283,35 @@ class Search {
   std::vector<Extent> extents_;  // of those
   Found found_;
 };
+
+Found join(std::span<Found> parts) {
+  if (parts.size() == 1) return std::move(parts.front());
+  Found whole = join(parts.first(parts.size() / 2));
+  Found rest = join(parts.subspan(parts.size() / 2));
+  if (rest.outcome != Found::Outcome::kFound) return rest;
+  for (Found::Row& row : rest.rows) row.carried_start += whole.carried.size();
+  whole.carried += rest.carried;
+  std::vector<Found::Row> rows;
+  rows.reserve(whole.rows.size() + rest.rows.size());
+  std::ranges::merge(whole.rows, rest.rows, std::back_inserter(rows), {}, &Found::Row::position, &Found::Row::position);
+  whole.rows = std::move(rows);
+  return whole;
+}
+
+// The keys are in the order of the slots, so each thread reads a stretch of its own.
+Found search_in_parts(IndexFile& file, Cache& cache, const Target& target, const SoughtKeys& keys, size_t most_rows,
+                      size_t threads) {
+  if (const uint64_t pages = file.page_offset(0); !file.holds(pages))
+    hold_if_worth_it(file, cache, file.index()->spent_on_pages, pages_of(file, keys.keys()), pages);
+  const size_t count = keys.keys().size();
+  std::vector<Found> parts(is_remote(target.path) ? 1 : std::clamp<size_t>(count / kKeysWorthAThread, 1, threads));
+  for_each_in_parallel(parts.size(), parts.size(), [&](size_t part) {
+    parts[part] = Search(file, cache, target, keys, count * part / parts.size(), count * (part + 1) / parts.size(),
+                         most_rows / parts.size())
+                      .run();
+  });
+  return join(parts);
+}
 
 }  // namespace
 
@@ -269,12 +321,13 @@ Target::Target(const std::string& location, const DataFile& file, const Definiti
       rows(file.row_count),
       carries_values(!index.carried.empty()) {}
 
-Found search(ObjectStore& store, Cache& cache, const Target& target, const SoughtKeys& keys, size_t most_rows) {
+Found search(ObjectStore& store, Cache& cache, const Target& target, const SoughtKeys& keys, size_t most_rows,
+             size_t threads) {
   const std::optional<std::shared_ptr<const OpenIndex>> known = cache.find(target.path);
   if (known && !*known) return {.outcome = Found::Outcome::kMissing};
   try {
     IndexFile file(store, target, known.value_or(nullptr));
-    Found found = Search(file, cache, target, keys, most_rows).run();
+    Found found = search_in_parts(file, cache, target, keys, most_rows, threads);
     if (file.index() != known) cache.keep(target.path, file.index());
     return found.outcome == Found::Outcome::kFound ? std::move(found) : Found{.outcome = found.outcome};
   } catch (const Error& error) {

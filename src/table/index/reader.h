@@ -45,8 +45,10 @@ struct Found {
   std::string carried{};
 };
 
-// Reads and verifies only the pages and buckets that the keys lead to. Thread-safe.
-Found search(ObjectStore& store, Cache& cache, const Target& target, const SoughtKeys& keys, size_t most_rows);
+// Reads and verifies only the pages and buckets that the keys lead to. Up to `threads` threads share many keys in a
+// local index. Thread-safe.
+Found search(ObjectStore& store, Cache& cache, const Target& target, const SoughtKeys& keys, size_t most_rows,
+             size_t threads = 1);
 
 // Reads and verifies all of it. Throws if the store fails.
 bool is_sound(ObjectStore& store, const Target& target);

@@ -8,6 +8,7 @@
 #include "catalog/sql/address.h"
 #include "engine/access/functions.h"
 #include "engine/access/governed.h"
+#include "engine/allocator.h"
 #include "engine/arrow/inputs.h"
 #include "engine/catalog/lake_catalog.h"
 #include "engine/catalog/suffixed_names.h"
@@ -47,6 +48,7 @@ constexpr const char* kStorageExtension = "lakelet";
 constexpr std::string_view kDuckDbVersion = "v1.5.1";
 
 void configure(duckdb::DBConfig& config, const Options& options, const Services& services) {
+  config.allocator = make_allocator();
   config.file_system = make_file_system(services.store);
   config.SetOptionByName("autoinstall_known_extensions", Value::BOOLEAN(false));
   config.SetOptionByName("autoload_known_extensions", Value::BOOLEAN(false));
@@ -124,6 +126,7 @@ Database::Database(const Options& options)
     duckdb::DBConfig config;
     configure(config, options, {.store = store, .environment = environment});
     duckdb_ = std::make_unique<duckdb::DuckDB>(nullptr, &config);
+    watch_memory_limit(*duckdb_->instance);
     reader->use(*duckdb_->instance);
     duckdb::DBConfig::GetConfig(*duckdb_->instance).SetOption("TimeZone", Value("UTC"));
     duckdb::DBConfig::GetConfig(*duckdb_->instance).SetOption("Calendar", Value("gregorian"));

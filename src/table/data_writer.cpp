@@ -99,7 +99,7 @@ DataWriter::DataWriter(ObjectStore& store, Transaction& transaction, std::shared
   std::vector<Field> fields = table_->schema.fields;
   fields.insert(fields.end(), extra_columns.begin(), extra_columns.end());
   if (groups_ && fields.back().id == destination_column().id) marked_schema_ = {fields};
-  indexes_ = std::make_unique<index::Writer>(store, transaction, *table_, std::move(fields), lane_bytes / 2);
+  indexes_ = std::make_unique<index::Writer>(store, transaction, *table_, std::move(fields), lane_bytes / 8);
   if (!indexes_->has_indexes()) indexes_.reset();
 }
 

@@ -155,18 +155,20 @@ class Copier {
 
   void follow_curve() {
     const KeySources sources(table_->schema, copy_.order.keys);
-    KeySample sample;
+    std::optional<KeySample> sample(std::in_place);
     advance(kSamplingShare);
     for_each_chunk(runner_, ast::select(sources.columns(copy_.alias), scan()), [&](duckdb::DataChunk& rows) {
       VectorViews views;
       std::vector<KeyColumn> keys = sources.keys();
       const RowBatch& batch = views.view(rows);
       for (KeyColumn& key : keys) key.compute(batch);
-      sample.add(keys, batch.rows);
+      sample->add(keys, batch.rows);
     });
-    if (sample.rows().empty()) return;
+    if (sample->rows().empty()) return;
 
-    const Curve curve(copy_.order.curve, sample);
+    const Curve curve(copy_.order.curve, *sample);
+    const double row_bytes = bytes_per_row(sample->rows_seen());
+    sample.reset();  // The sort can use its memory.
     const ComputedColumn place(runner_, LogicalType::UBIGINT,
                                [&curve, keys = sources.keys()](const RowBatch& batch, duckdb::Vector& result) mutable {
                                  for (KeyColumn& key : keys) key.compute(batch);
@@ -177,7 +179,6 @@ class Copier {
     auto order = duckdb::make_uniq<duckdb::OrderModifier>();
     order->orders.emplace_back(OrderType::ASCENDING, OrderByNullType::NULLS_LAST,
                                ast::constant(duckdb::Value::INTEGER(static_cast<int32_t>(columns.size()))));
-    const double row_bytes = bytes_per_row(sample.rows_seen());
     write(std::move(columns), std::move(order), cut(curve, row_bytes), row_bytes);
   }
 

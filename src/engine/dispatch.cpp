@@ -204,12 +204,14 @@ Outcome Dispatcher::run_parsed(duckdb::unique_ptr<duckdb::SQLStatement> statemen
     subject->named_param_map = statement->named_param_map;
   }
   const std::optional<dialect::QualifiedName> written = written_name(*subject);
-  if (const std::optional<TableName> name = written ? existing(*written) : std::nullopt) {
-    const PipesLent lent(runner_.workspace(), pipes);
-    return change_rows(runner_, *name, *subject, with_settings(runner_, *subject, forms), explain);
+  if (written) {
+    EarlyLookups lookups(runner_, *subject, written);
+    if (const std::optional<TableName> name = existing(*written)) {
+      const PipesLent lent(runner_.workspace(), pipes);
+      return change_rows(runner_, *name, *subject, with_settings(runner_, *subject, forms), explain);
+    }
+    if (forms.overwrite || forms.merge_schema || forms.replace_where || !forms.partition.empty()) in_lake(*written);
   }
-  if (written && (forms.overwrite || forms.merge_schema || forms.replace_where || !forms.partition.empty()))
-    in_lake(*written);
   return run_in_duckdb(std::move(statement));
 }
 
@@ -273,9 +275,8 @@ std::optional<Outcome> Dispatcher::run_prepared(duckdb::SQLStatement& statement,
 Outcome Dispatcher::run_in_duckdb(duckdb::unique_ptr<duckdb::SQLStatement> statement) {
   if (access::Guard* guard = access::Guard::of(runner_.workspace())) access::admit_to_duckdb(*guard, *statement);
   refuse_export_into_lake(runner_.workspace().database(), *statement);
-  const bool is_query = statement->type == StatementType::SELECT_STATEMENT;
-  const EarlyLookups lookups(runner_, *statement);
-  auto result = runner_.run(std::move(statement), is_query);
+  EarlyLookups lookups(runner_, *statement);
+  auto result = lookups.run(std::move(statement));
   if (result->properties.return_type == duckdb::StatementReturnType::QUERY_RESULT) return {.rows = std::move(result)};
   if (result->properties.return_type == duckdb::StatementReturnType::NOTHING) return {};
   const auto count = result->Fetch();

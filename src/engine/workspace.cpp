@@ -73,9 +73,7 @@ const std::optional<Relation>& Workspace::find(const TableName& name) {
   if (const auto known = relations_.find(key); known != relations_.end()) return checked(known->second);
   OpenCatalog& owner = use_catalog(name.catalog);
   if (!owner.lookup) owner.lookup = owner.catalog->begin_lookup();
-  auto begun = EarlyLookups::take(*this, name);
-  std::optional<Relation> relation =
-      begun.valid() ? begun.get() : owner.lookup({.space = name.space, .name = name.name});
+  std::optional<Relation> relation = EarlyLookups::find(*this, name, owner.lookup);
   if (relation) relation->name.catalog = name.catalog;
   for (const Relation& created : created_) {
     if (!relation && equals_ignoring_case(key_of(created.name), key)) relation = created;

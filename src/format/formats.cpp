@@ -11,6 +11,7 @@
 #include "model/error.h"
 #include "model/text.h"
 #include "storage/confined_store.h"
+#include "storage/remote/overlapped.h"
 
 namespace lakelet {
 namespace {
@@ -27,14 +28,22 @@ std::string key_of(const std::string& location, std::string_view format = {}) {
   return location + '\0' + std::string(format);
 }
 
-// A face names its source, which comes first.
-const TableFormat* recognize(std::span<const TableFormat* const> formats, const Services& services,
+// A face names its source, which comes first. A remote store is asked about the first `likely` formats at once.
+const TableFormat* recognize(std::span<const TableFormat* const> formats, size_t likely, const Services& services,
                              const std::string& location) {
+  const auto may_hold_face = [&] { return delta::may_hold_face(*services.store, location); };
+  std::vector<std::future<bool>> answers;
+  std::future<bool> face;
+  const auto ask = [&](const TableFormat* format) {
+    answers.push_back(overlapped(location, [&, format] { return format->recognizes(services, location); }));
+    if (format == &delta::delta_format()) face = overlapped(location, may_hold_face);
+  };
   const TableFormat* found = nullptr;
-  for (const TableFormat* format : formats) {
-    if (!format->recognizes(services, location)) continue;
-    found = format;
-    if (format != &delta::delta_format() || !delta::may_hold_face(*services.store, location)) break;
+  for (size_t i = 0; i < formats.size(); ++i) {
+    while (answers.size() < std::max(likely, i + 1)) ask(formats[answers.size()]);
+    if (!answers[i].get()) continue;
+    found = formats[i];
+    if (found != &delta::delta_format() || !face.get()) break;
   }
   return found;
 }
@@ -57,12 +66,15 @@ std::string_view Formats::default_format() { return known_formats().front()->nam
 std::shared_ptr<TableLog> Formats::detect(const std::string& location) {
   // Ruling a format out takes a listing, so the one that was found here before is asked first.
   auto formats = known_formats();
+  size_t likely = formats.size();
   {
     const std::scoped_lock lock(mutex_);
-    if (const auto known = open_tables_.find(key_of(location)); known != open_tables_.end())
+    if (const auto known = open_tables_.find(key_of(location)); known != open_tables_.end()) {
       std::iter_swap(formats.begin(), std::ranges::find(formats, known->second.log->format_name(), &TableFormat::name));
+      likely = 1;
+    }
   }
-  const TableFormat* format = recognize(formats, services_, location);
+  const TableFormat* format = recognize(formats, likely, services_, location);
   if (format == nullptr) return nullptr;
   std::shared_ptr<TableLog> log = open(location, format->name());
   const std::scoped_lock lock(mutex_);

@@ -17,6 +17,7 @@
 #include "model/error.h"
 #include "model/text.h"
 #include "storage/location.h"
+#include "storage/remote/overlapped.h"
 
 namespace lakelet {
 namespace {
@@ -299,6 +300,17 @@ class DirectoryCatalog final : public Catalog, public Hosting {
                          [&](const auto& stored) { return stored == expected ? std::optional(next) : std::nullopt; });
   }
 
+  std::optional<std::string> own_folder(const TableName& name) const {
+    return is_valid_name(name.space) && is_valid_name(name.name) ? std::optional(folder_of(name)) : std::nullopt;
+  }
+
+  bool has_left_own_folder(const TableName& name) {
+    return std::ranges::any_of(
+        store_.list(child_of(folder_of(name), records::kFolder), {}), [](const ObjectInfo& record) {
+          return record.path.ends_with(records::kTombstone) || record.path.ends_with(records::kOwner);
+        });
+  }
+
  private:
   std::string folder_of(const std::string& space) const { return child_of(lake_, hive_folders_.folder_name(space)); }
   std::string folder_of(const TableName& name) const { return child_of(folder_of(name.space), name.name); }
@@ -370,19 +382,16 @@ class DirectoryCatalog final : public Catalog, public Hosting {
 
   // By its exact spelling. A table comes first, because that is the common case and the one that holds rows.
   std::optional<Relation> load(const TableName& name) {
-    if (std::shared_ptr<TableLog> log = table_in_own_folder(name)) return Relation{.name = name, .log = std::move(log)};
+    auto has_left = overlapped(lake_, [&] { return has_left_own_folder(name); });
+    if (std::shared_ptr<TableLog> log = formats_->detect(folder_of(name)); log && !has_left.get())
+      return Relation{.name = name, .log = std::move(log)};
     if (std::optional<Relation> link = load_link(name)) return link;
     return load_view(name);
   }
 
   std::shared_ptr<TableLog> table_in_own_folder(const TableName& name) {
-    const std::string folder = folder_of(name);
-    std::shared_ptr<TableLog> log = formats_->detect(folder);
-    if (!log) return nullptr;
-    for (const ObjectInfo& record : store_.list(child_of(folder, records::kFolder), {})) {
-      if (record.path.ends_with(records::kTombstone) || record.path.ends_with(records::kOwner)) return nullptr;
-    }
-    return log;
+    std::shared_ptr<TableLog> log = formats_->detect(folder_of(name));
+    return log && !has_left_own_folder(name) ? log : nullptr;
   }
 
   // Of a managed table.
@@ -596,5 +605,13 @@ std::shared_ptr<Catalog> open_directory_catalog(std::string lake, std::shared_pt
 }
 
 bool is_directory_catalog(const Catalog& catalog) { return dynamic_cast<const DirectoryCatalog*>(&catalog) != nullptr; }
+
+std::optional<std::string> own_folder_of(Catalog& catalog, const TableName& name) {
+  return dynamic_cast<DirectoryCatalog&>(catalog).own_folder(name);
+}
+
+bool has_left_own_folder(Catalog& catalog, const TableName& name) {
+  return dynamic_cast<DirectoryCatalog&>(catalog).has_left_own_folder(name);
+}
 
 }  // namespace lakelet

@@ -27,6 +27,14 @@ constexpr const char* kTableFileSize = "lakelet_size";
 constexpr const char* kTableFileOffset = "lakelet_offset";
 constexpr const char* kIsOpened = "lakelet_is_opened";
 
+struct Presuming final : duckdb::ClientContextState {
+  static constexpr const char* kKey = "lakelet_presumptions";
+
+  explicit Presuming(std::shared_ptr<remote::Presumptions> given) : presumptions(std::move(given)) {}
+
+  std::shared_ptr<remote::Presumptions> presumptions;
+};
+
 // It has the option kIsOpened.
 struct OpenedFileInfo final : duckdb::ExtendedOpenFileInfo {
   std::shared_ptr<remote::RemoteFile> file;
@@ -82,9 +90,14 @@ class StoreFileSystem final : public duckdb::FileSystem {
  public:
   explicit StoreFileSystem(std::shared_ptr<ObjectStore> store) : store_(std::move(store)) {}
 
-  std::shared_ptr<remote::RemoteFile> open_remote(const std::string& path, int64_t size_bytes,
+  ObjectStore& store() const { return *store_; }
+
+  std::shared_ptr<remote::RemoteFile> open_remote(optional_ptr<duckdb::ClientContext> context, const std::string& path,
+                                                  int64_t size_bytes,
                                                   std::shared_ptr<remote::ReadCounts> counts) const {
-    return std::make_shared<remote::RemoteFile>(*store_, path, size_bytes, std::move(counts));
+    const auto presuming = context ? context->registered_state->Get<Presuming>(Presuming::kKey) : nullptr;
+    return std::make_shared<remote::RemoteFile>(*store_, path, size_bytes, std::move(counts),
+                                                presuming ? presuming->presumptions.get() : nullptr);
   }
 
   std::string GetName() const override { return "LakeletStore"; }
@@ -94,7 +107,7 @@ class StoreFileSystem final : public duckdb::FileSystem {
   std::string PathSeparator(const std::string& /*path*/) override { return "/"; }
 
   duckdb::unique_ptr<FileHandle> OpenFileExtended(const OpenFileInfo& file, FileOpenFlags flags,
-                                                  optional_ptr<FileOpener> /*opener*/) override {
+                                                  optional_ptr<FileOpener> opener) override {
     return called_by_duckdb([&]() -> duckdb::unique_ptr<FileHandle> {
       const std::optional<int64_t> known_size = size_in_table(file);
       const std::string path = known_size ? file.path : normalize_location(file.path);
@@ -110,7 +123,8 @@ class StoreFileSystem final : public duckdb::FileSystem {
       if (known_size && is_read_remotely({.path = whole, .size_bytes = *known_size})) {
         handle->remote = file.extended_info->options.contains(kIsOpened)
                              ? static_cast<const OpenedFileInfo&>(*file.extended_info).file
-                             : open_remote(whole, handle->start + *known_size, std::make_shared<remote::ReadCounts>());
+                             : open_remote(FileOpener::TryGetClientContext(opener), whole, handle->start + *known_size,
+                                           std::make_shared<remote::ReadCounts>());
         handle->info = {.size_bytes = *known_size, .etag = handle->remote->version()};
         return handle;
       }
@@ -265,6 +279,10 @@ class RoutingFileSystem final : public duckdb::VirtualFileSystem {
   CompressedUploads compressed_uploads_;
 };
 
+const StoreFileSystem& table_files_of(duckdb::DatabaseInstance& database) {
+  return static_cast<const RoutingFileSystem&>(*duckdb::DBConfig::GetConfig(database).file_system).table_files();
+}
+
 }  // namespace
 
 duckdb::unique_ptr<duckdb::FileSystem> make_file_system(const std::shared_ptr<ObjectStore>& store) {
@@ -287,8 +305,16 @@ bool is_read_remotely(const DataFile& file) { return file.size_bytes > 0 && is_r
 
 std::shared_ptr<remote::RemoteFile> open_remote_file(duckdb::ClientContext& context, const DataFile& file,
                                                      int64_t offset, std::shared_ptr<remote::ReadCounts> counts) {
-  const auto& system = static_cast<const RoutingFileSystem&>(*duckdb::DBConfig::GetConfig(context).file_system);
-  return system.table_files().open_remote(file.path, offset + file.size_bytes, std::move(counts));
+  return table_files_of(*context.db).open_remote(&context, file.path, offset + file.size_bytes, std::move(counts));
+}
+
+void presume_cached_files(duckdb::ClientContext& context, std::shared_ptr<remote::Presumptions> presumptions) {
+  context.registered_state->Remove(Presuming::kKey);
+  if (presumptions) context.registered_state->GetOrCreate<Presuming>(Presuming::kKey, std::move(presumptions));
+}
+
+std::shared_ptr<remote::RemoteFiles> remote_files_of(duckdb::DatabaseInstance& database) {
+  return remote::remote_files_of(table_files_of(database).store());
 }
 
 }  // namespace lakelet::engine

@@ -8,7 +8,9 @@
 #include "storage/object_store.h"
 
 namespace lakelet::remote {
+class Presumptions;
 class RemoteFile;
+class RemoteFiles;
 struct ReadCounts;
 }  // namespace lakelet::remote
 
@@ -27,5 +29,8 @@ duckdb::OpenFileInfo table_file(const DataFile& file, int64_t offset = 0,
 bool is_read_remotely(const DataFile& file);
 std::shared_ptr<remote::RemoteFile> open_remote_file(duckdb::ClientContext& context, const DataFile& file,
                                                      int64_t offset, std::shared_ptr<remote::ReadCounts> counts);
+// From now on, the context reads cached files while their versions are being checked. nullptr ends that.
+void presume_cached_files(duckdb::ClientContext& context, std::shared_ptr<remote::Presumptions> presumptions);
+std::shared_ptr<remote::RemoteFiles> remote_files_of(duckdb::DatabaseInstance& database);
 
 }  // namespace lakelet::engine

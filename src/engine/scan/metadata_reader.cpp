@@ -1,6 +1,7 @@
 #include "engine/scan/metadata_reader.h"
 
 #include "engine/errors.h"
+#include "engine/io/store_file_system.h"
 #include "engine/scan/foreign_file.h"
 #include "engine/scan/parquet_file.h"
 #include "engine/variant/stored_form.h"
@@ -32,9 +33,15 @@ void map_stored_names(std::vector<Field>& fields) {
 
 }  // namespace
 
+duckdb::Connection MetadataReader::connect() const {
+  duckdb::Connection connection(*database_);
+  if (presumptions_) presume_cached_files(*connection.context, presumptions_);
+  return connection;
+}
+
 void MetadataReader::read(const DataFile& file, const Schema& wanted,
                           const std::function<void(const RowBatch&)>& consume) {
-  const duckdb::Connection connection(*database_);
+  const duckdb::Connection connection = connect();
   duckdb::ClientContext& context = *connection.context;
   const auto parquet = decoding(file, [&] { return open_parquet_file(context, file, FieldMatching::kByStoredId); });
   std::vector<Field> fields = wanted.fields;
@@ -78,13 +85,13 @@ void MetadataReader::read(const DataFile& file, const Schema& wanted,
 }
 
 int64_t MetadataReader::row_count(const DataFile& file) {
-  const duckdb::Connection connection(*database_);
+  const duckdb::Connection connection = connect();
   return decoding(file,
                   [&] { return open_parquet_file(*connection.context, file, FieldMatching::kByStoredName)->rows(); });
 }
 
 DataFile MetadataReader::describe(const DataFile& file, const Schema& schema) {
-  const duckdb::Connection connection(*database_);
+  const duckdb::Connection connection = connect();
   return decoding(file, [&] { return describe_stored_file(*connection.context, schema, file); });
 }
 

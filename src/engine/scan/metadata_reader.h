@@ -4,6 +4,7 @@
 
 #include "codec/parquet/footer_reader.h"
 #include "codec/parquet/row_reader.h"
+#include "storage/remote/presumptions.h"
 
 namespace lakelet::engine {
 
@@ -12,14 +13,20 @@ namespace lakelet::engine {
 class MetadataReader final : public parquet::RowReader, public parquet::FooterReader {
  public:
   // Before the first read. The database needs the services that hold this reader, so it cannot be a constructor's.
-  void use(duckdb::DatabaseInstance& database) { database_ = &database; }
+  void use(duckdb::DatabaseInstance& database, std::shared_ptr<remote::Presumptions> presumptions = nullptr) {
+    database_ = &database;
+    presumptions_ = std::move(presumptions);
+  }
 
   void read(const DataFile& file, const Schema& wanted, const std::function<void(const RowBatch&)>& consume) override;
   int64_t row_count(const DataFile& file) override;
   DataFile describe(const DataFile& file, const Schema& schema) override;
 
  private:
+  duckdb::Connection connect() const;
+
   duckdb::DatabaseInstance* database_ = nullptr;
+  std::shared_ptr<remote::Presumptions> presumptions_;
 };
 
 }  // namespace lakelet::engine

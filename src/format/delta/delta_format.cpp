@@ -12,6 +12,7 @@
 #include "format/delta/write/committer.h"
 #include "format/delta/write/retained_files.h"
 #include "format/publishing.h"
+#include "storage/remote/overlapped.h"
 
 namespace lakelet::delta {
 namespace {
@@ -89,8 +90,8 @@ class DeltaFormat final : public TableFormat {
 
   bool recognizes(const Services& services, const std::string& location) const override {
     const TableFolder folder{services, location};
-    return folder.store().head(folder.commit_path(0)) || folder.store().head(folder.log_path(kLastCheckpointName)) ||
-           !list_log(folder).empty();
+    auto hint = overlapped(location, [&] { return folder.store().head(folder.log_path(kLastCheckpointName)); });
+    return folder.store().head(folder.commit_path(0)) || hint.get() || !list_log(folder).empty();
   }
 
   std::shared_ptr<TableLog> open(const Services& services, const std::string& location) const override {

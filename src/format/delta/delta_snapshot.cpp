@@ -1,5 +1,7 @@
 #include "format/delta/delta_snapshot.h"
 
+#include <ranges>
+
 #include "format/delta/checkpoint/log_keeper.h"
 #include "format/delta/files/slices.h"
 #include "format/delta/log/listing.h"
@@ -11,6 +13,9 @@ namespace {
 // Past this many new commits, one listing is cheaper than asking for each.
 constexpr size_t kRemoteProbes = 3;
 constexpr size_t kLocalProbes = 1000;
+// Some servers read all of a folder for any listing of it.
+constexpr int64_t kLongestListedLog = 10'000;
+constexpr size_t kCommitsWorthACheckpoint = 256;
 
 // Expired commits may be deleted in any order, so one that is missing ends the log only if it could not have expired.
 size_t probes_for(const TableState& state, std::chrono::microseconds unseen_for) {
@@ -19,8 +24,20 @@ size_t probes_for(const TableState& state, std::chrono::microseconds unseen_for)
   return is_remote(state.folder->location) ? kRemoteProbes : kLocalProbes;
 }
 
+// Those after `version`, or nullopt if they have a gap, or if a checkpoint is the shorter way.
+std::optional<std::vector<ObjectInfo>> listed_commits(LogListing listing, int64_t version) {
+  const int64_t newest = listing.newest_version().value_or(version);
+  std::vector<ObjectInfo> commits;
+  for (auto& [number, commit] : std::ranges::subrange(listing.commits.upper_bound(version), listing.commits.end())) {
+    if (number != ++version) return std::nullopt;
+    commits.push_back(std::move(commit));
+  }
+  const bool is_far_behind = commits.size() > kCommitsWorthACheckpoint && !listing.checkpoints.empty();
+  return version < newest || is_far_behind ? std::nullopt : std::optional(std::move(commits));
+}
+
 // The commits after `version`, or nullopt if they have a gap.
-std::optional<std::vector<ObjectInfo>> find_newer_commits(const TableFolder& folder, int64_t version, size_t probes) {
+std::optional<std::vector<ObjectInfo>> probe_commits(const TableFolder& folder, int64_t version, size_t probes) {
   std::vector<ObjectInfo> commits;
   while (commits.size() < probes) {
     std::optional<ObjectInfo> commit = folder.store().head(folder.commit_path(version + 1));
@@ -28,11 +45,25 @@ std::optional<std::vector<ObjectInfo>> find_newer_commits(const TableFolder& fol
     commits.push_back(std::move(*commit));
     ++version;
   }
-  for (auto& [number, commit] : list_log(folder, version + 1).commits) {
-    if (number != ++version) return std::nullopt;
-    commits.push_back(std::move(commit));
+  std::optional<std::vector<ObjectInfo>> rest = listed_commits(list_log(folder, version + 1), version);
+  if (rest) rest->insert(rest->begin(), commits.begin(), commits.end());
+  return rest;
+}
+
+// nullopt if the table must be loaded afresh.
+std::optional<std::vector<ObjectInfo>> find_newer_commits(const TableState& state, size_t probes) {
+  const TableFolder& folder = *state.folder;
+  // S3 lists in order from any name, and no trimming takes the newest commit. So one request tells it all.
+  if (folder.location.starts_with("s3://") && state.version < kLongestListedLog &&
+      state.anchor.path == folder.commit_path(state.version)) {
+    LogListing listing = list_log(folder, state.version);
+    const auto anchor = listing.commits.find(state.version);
+    if (anchor == listing.commits.end() || anchor->second.etag != state.anchor.etag) return std::nullopt;
+    return listed_commits(std::move(listing), state.version);
   }
-  return commits;
+  std::optional<std::vector<ObjectInfo>> commits = probe_commits(folder, state.version, probes);
+  // Logs are trimmed from their oldest end, so an anchor that is still there shows that no commit was missed above.
+  return commits && state.is_anchored() ? std::move(commits) : std::nullopt;
 }
 
 SnapshotPtr to_snapshot(std::optional<TableState> state) {
@@ -94,9 +125,8 @@ SnapshotPtr SnapshotCache::cached() {
 SnapshotPtr SnapshotCache::refresh(const SnapshotPtr& known, std::chrono::microseconds unseen_for) const {
   const TableState& state = state_of(*known);
   if (state.files.has_failed()) return nullptr;
-  const auto commits = find_newer_commits(*folder_, state.version, probes_for(state, unseen_for));
-  // Logs are trimmed from their oldest end, so an anchor that is still there shows that no commit was missed above.
-  if (!commits || !state.is_anchored()) return nullptr;
+  const auto commits = find_newer_commits(state, probes_for(state, unseen_for));
+  if (!commits) return nullptr;
   if (commits->empty()) return known;
 
   std::vector<std::string> paths;

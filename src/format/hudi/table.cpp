@@ -1,16 +1,24 @@
 #include "format/hudi/table.h"
 
+#include "format/hudi/timeline/relisting.h"
+#include "storage/remote/overlapped.h"
+
 namespace lakelet::hudi {
 
 HudiSnapshotPtr Table::refresh() {
   const std::scoped_lock lock(mutex_);
+  const TableStatePtr known = newest_ ? newest_->state() : nullptr;
+  std::future<Timeline> relisted;
+  if (known)
+    relisted =
+        overlapped(folder_.location, [&] { return relist_timeline(folder_, known->config(), known->timeline()); });
   std::optional<TableConfig> config = read_config(folder_);
   if (!config) return newest_ = nullptr;
-  Timeline timeline = list_timeline(folder_, *config);
-  const TableState* known = newest_ ? newest_->state().get() : nullptr;
-  if (known != nullptr && known->config().properties == config->properties && known->timeline() == timeline)
-    return newest_;
-  const auto state = std::make_shared<TableState>(folder_, std::move(*config), std::move(timeline), known);
+  // New properties may have come with a commit that the early listing missed.
+  const bool has_same_config = known && known->config().properties == config->properties;
+  Timeline timeline = has_same_config ? relisted.get() : list_timeline(folder_, *config);
+  if (has_same_config && known->timeline() == timeline) return newest_;
+  const auto state = std::make_shared<TableState>(folder_, std::move(*config), std::move(timeline), known.get());
   const std::vector<const Instant*> commits = state->timeline().commits();
   return newest_ = std::make_shared<HudiSnapshot>(state, commits.empty() ? "" : commits.back()->time, newest_.get());
 }

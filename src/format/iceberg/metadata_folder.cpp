@@ -7,6 +7,7 @@
 #include "codec/compression.h"
 #include "model/error.h"
 #include "storage/location.h"
+#include "storage/remote/overlapped.h"
 
 namespace lakelet::iceberg {
 namespace {
@@ -38,10 +39,19 @@ std::optional<int64_t> read_hint(ObjectStore& store, const std::string& table) {
 }
 
 std::optional<ObjectInfo> find_version(ObjectStore& store, const std::string& table, int64_t version) {
-  for (const std::string_view suffix : kSuffixes) {
-    if (auto file = store.head(path_with(table, version, suffix))) return file;
+  std::vector<std::future<std::optional<ObjectInfo>>> spellings;
+  for (const std::string_view suffix : kSuffixes)
+    spellings.push_back(overlapped(table, [&, suffix] { return store.head(path_with(table, version, suffix)); }));
+  for (auto& spelling : spellings) {
+    if (auto file = spelling.get()) return file;
   }
   return std::nullopt;
+}
+
+// Only with the same compression.
+std::optional<ObjectInfo> find_successor(ObjectStore& store, const std::string& table, std::string_view path) {
+  const std::string_view name = file_name_of(path);
+  return store.head(path_with(table, folder_version_of(path).value_or(0) + 1, name.substr(name.find('.'))));
 }
 
 // The files with the highest version.
@@ -101,6 +111,8 @@ std::optional<int64_t> catalog_version_of(std::string_view path) {
 }
 
 std::optional<ObjectInfo> find_newest_version(ObjectStore& store, const std::string& table, const std::string* known) {
+  std::future<std::optional<ObjectInfo>> after_known;
+  if (known != nullptr) after_known = overlapped(table, [&] { return find_successor(store, table, *known); });
   // The hint carries a reader over versions that were deleted, and over a change of compression.
   const std::optional<int64_t> hint = read_hint(store, table);
   const bool starts_at_known = known != nullptr && folder_version_of(*known) >= hint;
@@ -110,10 +122,12 @@ std::optional<ObjectInfo> find_newest_version(ObjectStore& store, const std::str
 
   for (int probes = 0; (starts_at_known || newest) && probes < kMostProbes; ++probes) {
     const std::string& path = newest ? newest->path : *known;
-    const std::string_view name = file_name_of(path);
-    std::optional<ObjectInfo> next = known != nullptr && hint == version
-                                         ? store.head(path_with(table, *version + 1, name.substr(name.find('.'))))
-                                         : find_version(store, table, *version + 1);
+    std::optional<ObjectInfo> next;
+    if (known != nullptr && hint == version) {
+      next = newest ? find_successor(store, table, path) : after_known.get();
+    } else {
+      next = find_version(store, table, *version + 1);
+    }
     if (!next) {
       // Old versions are deleted oldest first, so the next one was never there if this one still is.
       if (auto still_there = store.head(path)) return still_there;

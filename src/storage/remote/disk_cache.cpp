@@ -17,8 +17,8 @@
 #include "model/error.h"
 #include "storage/location.h"
 
-// <root>/<hash of the path>/<hash of the label> holds one range: its label, a checksum of its bytes, and the bytes. Its
-// modification time is its last use. Nothing is synced, since a torn file fails its checksum.
+// <root>/<hash of the path>/<hash of the label> holds a range or note: its label, a checksum of its bytes, and the
+// bytes. Its modification time is its last use. Nothing is synced, since a torn file fails its checksum.
 namespace lakelet::remote {
 namespace {
 
@@ -56,6 +56,8 @@ std::string label_of(const DiskCache::Key& key, size_t bytes) {
   return format_text("lakelet range {}\n{} {} {} {}\n{}\n{}\n", kFormatVersion, key.offset, bytes, key.path.size(),
                      key.version.size(), key.path, key.version);
 }
+
+std::string note_label_of(std::string_view path) { return format_text("lakelet note {}\n{}\n", kFormatVersion, path); }
 
 // In whole blocks, and one more for its folder.
 int64_t space_for(int64_t file_bytes) { return (((file_bytes + kBlockBytes - 1) / kBlockBytes) + 1) * kBlockBytes; }
@@ -132,24 +134,45 @@ DiskCache::DiskCache(const std::string& folder, int64_t limit_bytes, std::shared
 bool DiskCache::read(const Key& key, std::span<char> buffer) const {
   const std::string label = label_of(key, buffer.size());
   const Descriptor file(child_of(folder_of(key.path), name_of(label)), O_RDONLY);
-  if (file.number() < 0) return false;
+  return file.number() >= 0 && read_file(file.number(), label, buffer);
+}
+
+void DiskCache::write(const Key& key, std::string_view bytes) {
+  write_file(key.path, label_of(key, bytes.size()), bytes);
+}
+
+std::optional<std::string> DiskCache::read_note(std::string_view path) const {
+  const std::string label = note_label_of(path);
+  const Descriptor file(child_of(folder_of(path), name_of(label)), O_RDONLY);
+  struct stat status{};
+  if (file.number() < 0 || ::fstat(file.number(), &status) != 0) return std::nullopt;
+  const int64_t size = status.st_size - std::ssize(label) - int64_t{sizeof(uint64_t)};
+  if (size < 0 || size > limit_) return std::nullopt;
+  std::string bytes(static_cast<size_t>(size), '\0');
+  return read_file(file.number(), label, bytes) ? std::optional(std::move(bytes)) : std::nullopt;
+}
+
+void DiskCache::write_note(std::string_view path, std::string_view bytes) {
+  write_file(path, note_label_of(path), bytes);
+}
+
+bool DiskCache::read_file(int descriptor, const std::string& label, std::span<char> buffer) const {
   std::string stored_label(label.size(), '\0');
   uint64_t checksum = 0;
   const std::array<iovec, 3> parts{
       {{stored_label.data(), stored_label.size()}, {&checksum, sizeof checksum}, {buffer.data(), buffer.size()}}};
-  const bool is_sound = std::cmp_equal(::readv(file.number(), parts.data(), parts.size()),
-                                       label.size() + sizeof checksum + buffer.size()) &&
-                        stored_label == label && checksum == XXH3_64bits(buffer.data(), buffer.size());
-  if (is_sound) mark_used(file.number());
+  const bool is_sound =
+      std::cmp_equal(::readv(descriptor, parts.data(), parts.size()), label.size() + sizeof checksum + buffer.size()) &&
+      stored_label == label && checksum == XXH3_64bits(buffer.data(), buffer.size());
+  if (is_sound) mark_used(descriptor);
   return is_sound;
 }
 
-void DiskCache::write(const Key& key, std::string_view bytes) {
-  std::string label = label_of(key, bytes.size());
+void DiskCache::write_file(std::string_view object, std::string label, std::string_view bytes) {
   uint64_t checksum = XXH3_64bits(bytes.data(), bytes.size());
   const auto file_bytes = static_cast<int64_t>(label.size() + sizeof checksum + bytes.size());
   if (space_for(file_bytes) > limit_ / 2) return;
-  const std::string folder = folder_of(key.path);
+  const std::string folder = folder_of(object);
   const std::string path = child_of(folder, name_of(label));
 
   const std::scoped_lock lock(mutex_);

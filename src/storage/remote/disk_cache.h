@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -27,6 +28,9 @@ class DiskCache {
   // False unless exactly this range is there, undamaged. The buffer may be written either way.
   bool read(const Key& key, std::span<char> buffer) const;
   void write(const Key& key, std::string_view bytes);
+  // Beside its ranges, a path may have one note of any length.
+  std::optional<std::string> read_note(std::string_view path) const;
+  void write_note(std::string_view path, std::string_view bytes);
   // Whether it has anything of any version.
   bool knows(std::string_view path) const;
   void erase(std::string_view path) const;
@@ -34,6 +38,8 @@ class DiskCache {
  private:
   class Ledger;
 
+  bool read_file(int descriptor, const std::string& label, std::span<char> buffer) const;
+  void write_file(std::string_view object, std::string label, std::string_view bytes);
   std::string folder_of(std::string_view path) const;
   void make_room(Ledger& ledger, int64_t bytes) const;
   int64_t sweep(int64_t room_bytes) const;

@@ -2,11 +2,13 @@
 
 #include <algorithm>
 #include <cctype>
+#include <set>
 #include <vector>
 
 #include "model/byte_size.h"
 #include "model/error.h"
 #include "storage/location.h"
+#include "storage/remote/presumptions.h"
 
 namespace lakelet::remote {
 namespace {
@@ -57,16 +59,31 @@ void RemoteFiles::doubt_below(const std::string& prefix) {
 }
 
 void RemoteFiles::forget(std::span<const std::string> paths) {
+  std::set<std::string_view> erased;
   for (const std::string& path : paths) {
     doubt(path);
-    if (disk_) disk_->erase(path);
+    for (std::string_view at = path; disk_ && erased.insert(at).second; at = parent_of(at)) disk_->erase(at);
   }
 }
 
 void RemoteFiles::forget_folder(ObjectStore& store, const std::string& folder) {
   doubt_below(folder + '/');
   if (!disk_) return;
-  for (const ObjectInfo& object : store.list(folder, {.recursive = true})) disk_->erase(object.path);
+  std::vector<std::string> paths{folder};
+  for (ObjectInfo& object : store.list(folder, {.recursive = true})) paths.push_back(std::move(object.path));
+  forget(paths);
+}
+
+std::optional<std::string> RemoteFiles::read_note(const std::string& path) const {
+  return disk_ ? disk_->read_note(path) : std::nullopt;
+}
+
+void RemoteFiles::write_note(const std::string& path, std::string_view bytes) {
+  if (disk_) disk_->write_note(path, bytes);
+}
+
+void RemoteFiles::erase_note(const std::string& folder) {
+  if (disk_) disk_->erase(folder);
 }
 
 std::optional<RemoteFiles::Confirmation> RemoteFiles::confirmation_of(const std::string& path) {
@@ -82,7 +99,7 @@ void RemoteFiles::confirm(const std::string& path, Confirmation confirmation) {
 }
 
 RemoteFile::RemoteFile(ObjectStore& storage, const std::string& path, int64_t size_bytes,
-                       std::shared_ptr<ReadCounts> counts)
+                       std::shared_ptr<ReadCounts> counts, Presumptions* presumptions)
     : files_(remote_files_of(storage)),
       path_(path),
       reader_(storage.open(path, size_bytes)),
@@ -93,6 +110,13 @@ RemoteFile::RemoteFile(ObjectStore& storage, const std::string& path, int64_t si
   if (last && last->size_bytes == size_bytes && last->time <= now && now < last->time + kLongestTrust &&
       is_written_once(path)) {
     version_ = last->version;
+    return;
+  }
+  // A file's own note is its last version.
+  const std::optional<std::string> likely = last ? last->version : files_->read_note(path);
+  if (likely && presumptions != nullptr &&
+      presume(*presumptions, {.version = *likely, .size_bytes = size_bytes, .time = now})) {
+    version_ = *likely;
     return;
   }
   if (last || (files_->disk_ && files_->disk_->knows(path))) {
@@ -108,7 +132,18 @@ RemoteFile::RemoteFile(ObjectStore& storage, const std::string& path, int64_t si
     return;
   }
   files_->confirm(path, {.version = version_, .size_bytes = size_bytes, .time = now});
+  if (likely != version_) files_->write_note(path, version_);
   if (!tail_.empty()) write_to_disk({tail_offset_, tail_});
+}
+
+bool RemoteFile::presume(Presumptions& presumptions, const RemoteFiles::Confirmation& hoped) {
+  return presumptions.presume(path_ + '\n' + hoped.version, [files = files_, path = path_, reader = reader_, hoped] {
+    char byte = 0;
+    if (dynamic_cast<RangeReader&>(*reader).read_version(hoped.size_bytes - 1, {&byte, 1}) != hoped.version)
+      return false;
+    files->confirm(path, hoped);
+    return true;
+  });
 }
 
 void RemoteFile::read(std::span<const Piece> pieces) {

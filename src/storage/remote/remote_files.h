@@ -16,6 +16,8 @@
 
 namespace lakelet::remote {
 
+class Presumptions;
+
 struct ReadCounts {
   std::atomic<int64_t> requests = 0;
   std::atomic<int64_t> bytes = 0;
@@ -36,6 +38,12 @@ class RemoteFiles {
   // For what is about to be deleted. Its bytes leave the disk too.
   void forget(std::span<const std::string> paths);
   void forget_folder(ObjectStore& store, const std::string& folder);
+
+  // Notes on a table's folder, which only a disk cache keeps. Deleting any file below the folder erases its note.
+  bool has_disk() const { return disk_.has_value(); }
+  std::optional<std::string> read_note(const std::string& path) const;
+  void write_note(const std::string& path, std::string_view bytes);
+  void erase_note(const std::string& folder);
 
  private:
   friend class RemoteFile;
@@ -67,8 +75,10 @@ class RemoteFile {
   };
 
   // Learns the version by reading from the store, which also shows that the credentials allow it. `storage` is from
-  // open_storage(), and `size_bytes` is positive.
-  RemoteFile(ObjectStore& storage, const std::string& path, int64_t size_bytes, std::shared_ptr<ReadCounts> counts);
+  // open_storage(), and `size_bytes` is positive. With `presumptions` it may take the last version that was seen, and
+  // leave that read to them.
+  RemoteFile(ObjectStore& storage, const std::string& path, int64_t size_bytes, std::shared_ptr<ReadCounts> counts,
+             Presumptions* presumptions = nullptr);
 
   const std::string& path() const { return path_; }
   int64_t size() const { return reader_->size(); }
@@ -82,6 +92,7 @@ class RemoteFile {
 
  private:
   RangeReader& reader() const { return dynamic_cast<RangeReader&>(*reader_); }
+  bool presume(Presumptions& presumptions, const RemoteFiles::Confirmation& hoped);
   std::string request(const Piece& piece);
   void fetch(std::span<const Piece> pieces);
   bool read_from_disk(const Piece& piece);
@@ -90,7 +101,7 @@ class RemoteFile {
 
   std::shared_ptr<RemoteFiles> files_;
   std::string path_;
-  std::unique_ptr<ObjectReader> reader_;
+  std::shared_ptr<ObjectReader> reader_;
   std::shared_ptr<ReadCounts> counts_;
   std::string version_;
   bool has_own_version_ = false;  // the store names none, so that nothing may outlive this reader

@@ -60,7 +60,8 @@ TEST_P(DirectoryCatalog, AnExactNameTouchesOnlyItsOwnFolder) {
   store_->reset();
   EXPECT_TRUE(reopen(lake_)->find(t_));
   EXPECT_EQ(store_->count(), store_->count(StoreCall::kAny, at("main/t/")));
-  EXPECT_LE(store_->count(), 3);
+  // A bucket is asked about every format at once.
+  EXPECT_LE(store_->count(), GetParam().is_remote ? 8 : 3);
 }
 
 TEST_P(DirectoryCatalog, RefusesAFolderWithFilesThatAreNotItsOwn) {

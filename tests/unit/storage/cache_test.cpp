@@ -57,6 +57,15 @@ TEST_F(DiskCacheTest, GivesOnlyTheSameRangeOfTheSameVersion) {
   EXPECT_FALSE(holds(cache_, {"s3://b/f", "v1", 4}, "ab"));
 }
 
+TEST_F(DiskCacheTest, KeepsTheLastNoteOfAPath) {
+  cache_.write_note("s3://b/t", "a long note");
+  cache_.write_note("s3://b/t", "short");
+  EXPECT_EQ(open().read_note("s3://b/t"), "short");
+  EXPECT_FALSE(cache_.read_note("s3://b/u"));
+  cache_.erase("s3://b/t");
+  EXPECT_FALSE(cache_.read_note("s3://b/t"));
+}
+
 TEST_F(DiskCacheTest, AnyDamageIsAMiss) {
   const DiskCache::Key key{"s3://b/f", "v1", 0};
   cache_.write(key, "0123456789");
@@ -207,9 +216,9 @@ TEST_P(CachedFile, LeavesTheDiskWithItsObject) {
     fill(path, 'a');
     read(*store, path);
   }
-  EXPECT_EQ(ranges_in(folder_ / "cache").size(), 4);
+  EXPECT_EQ(ranges_in(folder_ / "cache").size(), 6);  // two ranges and a version of each
   open()->remove({&reused_, 1});
-  EXPECT_EQ(ranges_in(folder_ / "cache").size(), 2);
+  EXPECT_EQ(ranges_in(folder_ / "cache").size(), 3);
   store->remove_folder(root_);
   EXPECT_EQ(ranges_in(folder_ / "cache").size(), 0);
   EXPECT_THAT([&] { read(*store, unique_); }, fails_with(ErrorKind::kNotFound));

@@ -6,6 +6,7 @@
 #include <map>
 
 #include "format/hudi/text_parts.h"
+#include "format/hudi/timeline/relisting.h"
 #include "model/calendar.h"
 #include "storage/location.h"
 
@@ -115,9 +116,10 @@ static Timeline list_once(const TableFolder& folder, const TableConfig& config) 
 
 // A listing takes time, and may see an instant's file before archival deletes it and miss a later one after. Archival
 // deletes the pending files first and then the completed ones in order, so the oldest tells whether it has interfered.
-Timeline list_timeline(const TableFolder& folder, const TableConfig& config) {
+static Timeline list_until_sound(const TableFolder& folder, const TableConfig& config, const Timeline* known) {
   for (std::optional<Timeline> earlier;;) {
     Timeline timeline = list_once(folder, config);
+    if (known != nullptr && timeline == *known) return timeline;
     const auto oldest = std::ranges::find_if(timeline.instants(), [&](const Instant& instant) {
       return instant.writes_data() && !timeline.has_savepoint(instant.time);
     });
@@ -125,6 +127,15 @@ Timeline list_timeline(const TableFolder& folder, const TableConfig& config) {
       return timeline;
     earlier = std::move(timeline);
   }
+}
+
+Timeline list_timeline(const TableFolder& folder, const TableConfig& config) {
+  return list_until_sound(folder, config, nullptr);
+}
+
+// An object store lists in order, and archival leaves the newest commits. So whatever it hid, something new would show.
+Timeline relist_timeline(const TableFolder& folder, const TableConfig& config, const Timeline& known) {
+  return list_until_sound(folder, config, is_remote(folder.location) ? &known : nullptr);
 }
 
 std::optional<std::vector<const Instant*>> commits_between(const VisibleInstants& from, const VisibleInstants& to) {

@@ -1,8 +1,10 @@
 #include <duckdb/parser/parsed_expression_iterator.hpp>
 #include <duckdb/parser/statement/merge_into_statement.hpp>
 
+#include "engine/access/sight.h"
 #include "engine/scan/slice_reader.h"
 #include "engine/types.h"
+#include "engine/write/key_join.h"
 #include "engine/write/row_statements.h"
 #include "model/error.h"
 #include "model/text.h"
@@ -89,8 +91,13 @@ class MergePlanner {
     const bool sees_unmatched_targets = has(When::WHEN_NOT_MATCHED_BY_SOURCE);
     ChangeQuery change{
         .ctes = std::move(merge_.cte_map), .target = target_, .refuses_second_match = !only_deletes_matches()};
+    bool touches_whole_keys = !sees_unmatched_targets;
     for (auto& [when, clauses] : merge_.actions) {
-      for (auto& clause : clauses) change.branches.push_back(branch_of(when, *clause));
+      for (auto& clause : clauses) {
+        if (when == When::WHEN_MATCHED && clause->condition && !depends_only_on(source_, *clause->condition))
+          touches_whole_keys = false;
+        change.branches.push_back(branch_of(when, *clause));
+      }
     }
     // Spark counts a row's matches whatever the clauses' conditions say, unless the MERGE only inserts.
     if (sees_unmatched_targets || has(When::WHEN_MATCHED)) {
@@ -99,6 +106,7 @@ class MergePlanner {
     const duckdb::JoinType keeps_source = sees_unmatched_targets ? duckdb::JoinType::OUTER : duckdb::JoinType::LEFT;
     const duckdb::JoinType drops_source = sees_unmatched_targets ? duckdb::JoinType::RIGHT : duckdb::JoinType::INNER;
     ast::Expression condition = join_condition();
+    if (condition && joins_by_key(*condition, change.branches)) write_.trust_join(touches_whole_keys);
     change.from = ast::join(inserts ? keeps_source : drops_source, std::move(source_.table), std::move(merge_.target),
                             std::move(condition));
     return change;
@@ -132,6 +140,17 @@ class MergePlanner {
                                                        ast::column(source_.alias, name), ast::column(target_, name)));
     }
     return condition;
+  }
+
+  bool joins_by_key(const duckdb::ParsedExpression& condition, const std::vector<Branch>& branches) const {
+    if (merge_.target->sample || !merge_.target->column_name_alias.empty()) return false;
+    const std::optional<KeyJoin> join = KeyJoin::of(write_.table(), target_, source_, condition);
+    if (!join || !std::ranges::all_of(branches, [&](const Branch& branch) { return join->keeps_key(branch); }))
+      return false;
+    // A policy may hide rows from the join, or mask their keys.
+    Workspace& workspace = write_.runner().workspace();
+    access::Guard* guard = access::Guard::of(workspace);
+    return guard == nullptr || !access::sight_of(*guard, workspace.source_of(write_.transaction()));
   }
 
   // The source's columns that some clause writes under their own name.

@@ -79,6 +79,11 @@ void TableWrite::change_metadata(TableMetadata wanted) {
   changes_metadata_ = true;
 }
 
+void TableWrite::trust_join(bool touches_whole_keys) {
+  has_sought_keys_ = true;
+  if (groups_ && touches_whole_keys) groups_->assume_whole_keys();
+}
+
 Outcome TableWrite::run(const std::string& action, const std::function<ChangeQuery(duckdb::Binder&)>& plan,
                         ParameterNames parameters, const std::optional<Explain>& explain) {
   const ApplicationWrite application(runner_.context(), *transaction_, edit_.operation);
@@ -217,7 +222,7 @@ void TableWrite::check_keys() {
     fail(ErrorKind::kInvalid,
          "Duplicate key {} in the new rows violates the PRIMARY KEY. Remove one, or use INSERT OR REPLACE", *key);
   }
-  if (!stored_ || removes_stored_rows_) return;
+  if (!stored_ || removes_stored_rows_ || has_sought_keys_) return;
 
   // The stored rows that keep their keys, which an updated row may.
   std::map<std::string, std::optional<FileSlice>> edited;

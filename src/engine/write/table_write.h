@@ -36,6 +36,9 @@ class TableWrite {
   void change_metadata(TableMetadata wanted);
   void describe(const std::string& key, std::string value) { edit_.parameters[key] = std::move(value); }
 
+  // While it is planned: its join has looked for each key that it brings, and has seen all the stored rows.
+  void trust_join(bool touches_whole_keys);
+
   // `plan` is called while the query is being bound. `action` names the statement to the user.
   Outcome run(const std::string& action, const std::function<ChangeQuery(duckdb::Binder&)>& plan,
               ParameterNames parameters = {}, const std::optional<Explain>& explain = {});
@@ -70,6 +73,7 @@ class TableWrite {
   bool changes_metadata_ = false;
   bool removes_stored_rows_ = false;
   bool has_unique_keys_ = false;
+  bool has_sought_keys_ = false;
   bool is_upsert_ = false;
 
   std::optional<GroupWrite> groups_;  // takes the place of `data_` in a statement, where the table has FileGroups

@@ -148,7 +148,8 @@ void GroupWrite::rule_out_duplicates() {
   for (const auto& [mark, job] : jobs_) {
     if (job.destination.kind == Kind::kLog) untouched.push_back(job.destination.slice);
   }
-  if (untouched.empty() || (!touched_keys_->find_repeated() && !touched_keys_->find_in(std::move(untouched)))) return;
+  if (untouched.empty()) return;
+  if (!touched_keys_->find_repeated() && (touches_whole_keys_ || !touched_keys_->find_in(std::move(untouched)))) return;
   for (auto& [mark, job] : jobs_) job.destination.kind = Kind::kNextBase;
 }
 

@@ -18,6 +18,8 @@ class GroupWrite {
 
   // While the statement's query is bound.
   GroupStream& start(const TableMetadata& table, const ChangeStream& stream, bool is_upsert, bool removes_stored_rows);
+  // The statement touches all the stored rows of a key, or none.
+  void assume_whole_keys() { touches_whole_keys_ = true; }
   // Adds the files to `edit`. `marked` are the touched slices, with the touched rows in `pending_deletes`. The groups
   // of `edit.removed` lose all their rows.
   void finish(const std::vector<FileSlice>& marked, Edit& edit);
@@ -37,6 +39,7 @@ class GroupWrite {
   SnapshotPtr stored_;
   bool is_whole_transaction_;
   bool is_overwrite_;  // whose new rows must stay apart from the old until finish_overwrite()
+  bool touches_whole_keys_ = false;
   std::vector<FileSlice> teachers_;
   std::vector<StoredKey> sampled_keys_;
 

@@ -132,6 +132,14 @@ def test_damaged_deletes(lakelet, format, damage):
         ]
 
 
+def test_a_damaged_log_of_a_table_that_is_all_key(lakelet):
+    lakelet.run("CREATE TABLE t (id BIGINT PRIMARY KEY) USING hudi; INSERT INTO t FROM range(100)")
+    log = written_by(lakelet, "UPDATE t SET id = id")
+    overwrite(log, log.read_bytes().rindex(b"PAR1"), bytes(4))
+    [found] = findings(lakelet)
+    assert log.name in f"{found['path']} {found['detail']}"
+
+
 def test_what_another_writer_got_wrong(lakelet, tmp_path):
     fields = [field(1, "id", "long")]
     table = HandmadeTable(tmp_path / "other", fields)

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+#include <bit>
 #include <duckdb/common/types/string_type.hpp>
 #include <duckdb/storage/arena_allocator.hpp>
 #include <vector>
@@ -11,12 +13,18 @@ class KeyTable {
  public:
   static constexpr uint32_t kAbsent = UINT32_MAX;
 
-  explicit KeyTable(duckdb::Allocator& allocator) : arena_(allocator), slots_(kFirstSlots) {}
+  KeyTable(duckdb::Allocator& allocator, size_t expected_keys)
+      : arena_(allocator), slots_(std::bit_ceil(std::max(kFirstSlots, expected_keys))) {}
 
   // The low half of the hash places the key, so the high half is the caller's to partition by.
   uint32_t find(const duckdb::string_t& key, uint64_t hash) const { return slots_[place_of(key, hash)].number; }
   uint32_t add(const duckdb::string_t& key, uint64_t hash);
   void prefetch(uint64_t hash) const { __builtin_prefetch(&slots_[hash & (slots_.size() - 1)]); }
+  // Once the slot has arrived.
+  void prefetch_key(uint64_t hash) const {
+    const Slot& slot = slots_[hash & (slots_.size() - 1)];
+    if (slot.number != kAbsent && slot.hash == static_cast<uint32_t>(hash)) __builtin_prefetch(&keys_[slot.number]);
+  }
   // A copy that lives as long as the table.
   duckdb::string_t keep(const duckdb::string_t& bytes);
 

@@ -4,11 +4,13 @@
 #include <duckdb/parallel/task_scheduler.hpp>
 #include <duckdb/storage/buffer_manager.hpp>
 #include <mutex>
+#include <numeric>
 
 #include "engine/scan/key_table.h"
 #include "engine/scan/partial_rows.h"
 #include "engine/vector_import.h"
 #include "engine/vector_views.h"
+#include "format/updating_logs.h"
 #include "model/file_groups.h"
 #include "model/parallel.h"
 
@@ -22,6 +24,7 @@ using duckdb::SelectionVector;
 using duckdb::string_t;
 
 constexpr size_t kBytesPerKey = 100;
+constexpr size_t kFilterBitsPerKey = 16;
 constexpr size_t kLeastPassBytes = size_t{1} << 20;
 
 // What is left of one key's log records.
@@ -68,11 +71,38 @@ struct BaseKeys {
   }
 };
 
+// The keys of a base file's rows, and by chance a few others.
+class KeyFilter {
+ public:
+  KeyFilter(duckdb::ClientContext& context, const BaseKeys& base) {
+    std::vector<uint32_t> hashes;
+    for (size_t part = 0; part < base.file->parts(); ++part) {
+      base.file->read(context, part, [&](DataChunk& rows) {
+        const RowBytes keys = base.keys_of(rows);
+        for (idx_t row = 0; row < rows.size(); ++row) hashes.push_back(static_cast<uint32_t>(duckdb::Hash(keys[row])));
+      });
+    }
+    bits_.resize(std::bit_ceil(hashes.size() * kFilterBitsPerKey));
+    for (const uint32_t hash : hashes) bits_[hash & (bits_.size() - 1)] = true;
+  }
+
+  bool may_hold(uint64_t hash) const { return bits_[static_cast<uint32_t>(hash) & (bits_.size() - 1)]; }
+
+ private:
+  std::vector<bool> bits_;
+};
+
 // Merges the keys of one hash partition.
 class MergePass {
  public:
-  MergePass(duckdb::ClientContext& context, const MergeRequest& request, size_t number, size_t passes)
-      : number_(number), passes_(passes), width_(request.columns.size()), keys_(duckdb::BufferAllocator::Get(context)) {
+  // `wanted` may be nullptr.
+  MergePass(duckdb::ClientContext& context, const MergeRequest& request, size_t number, size_t passes, size_t records,
+            const KeyFilter* wanted)
+      : number_(number),
+        passes_(passes),
+        width_(request.columns.size()),
+        wanted_(wanted),
+        keys_(duckdb::BufferAllocator::Get(context), wanted != nullptr ? 0 : records / passes) {
     if (PartialRows::are_needed(request.logs)) partial_.emplace(context, request.logs, request.columns);
   }
 
@@ -163,11 +193,12 @@ class MergePass {
     Chosen own{.rows = SelectionVector(count), .hashes = std::vector<uint64_t>(count)};
     for (idx_t row = 0; row < count; ++row) {
       const uint64_t hash = duckdb::Hash(keys[row]);
-      if ((((hash >> 32) * passes_) >> 32) != number_) continue;
+      if ((((hash >> 32) * passes_) >> 32) != number_ || (wanted_ != nullptr && !wanted_->may_hold(hash))) continue;
       keys_.prefetch(hash);
       own.rows.set_index(own.count, row);
       own.hashes[own.count++] = hash;
     }
+    for (idx_t i = 0; i < own.count; ++i) keys_.prefetch_key(own.hashes[i]);
     return own;
   }
 
@@ -210,6 +241,7 @@ class MergePass {
   size_t number_;
   size_t passes_;
   size_t width_;
+  const KeyFilter* wanted_;
   KeyTable keys_;
   std::vector<Winner> winners_;  // by the key's number
   std::mutex mutex_;
@@ -267,8 +299,18 @@ size_t passes_for(duckdb::ClientContext& context, const MergeRequest& request, c
   return (needed / std::max(allowed, kLeastPassBytes)) + 1;
 }
 
+// By counting, since their numbers are dense.
+std::vector<PlacedRecord> in_log_order(std::vector<PlacedRecord> records, size_t logged) {
+  std::vector<uint32_t> places(logged);
+  for (const PlacedRecord& record : records) ++places[record.record];
+  std::exclusive_scan(places.begin(), places.end(), places.begin(), uint32_t{0});
+  std::vector<PlacedRecord> ordered(records.size());
+  for (const PlacedRecord& record : records) ordered[places[record.record]++] = record;
+  return ordered;
+}
+
 void copy_records(const duckdb::ColumnDataCollection& values, std::vector<PlacedRecord> records, MergedLogs& merged) {
-  std::ranges::sort(records, {}, &PlacedRecord::record);
+  records = in_log_order(std::move(records), values.Count());
   for (const PlacedRecord& record : records) merged.positions.push_back(record.position);
   auto next = records.begin();
   DataChunk rows;
@@ -306,13 +348,19 @@ MergedLogs merge_logs(duckdb::ClientContext& context, MergeRequest request) {
     }
   };
   BaseKeys base;
-  in_base_file([&] { base = open_base(context, request); });
+  std::optional<KeyFilter> wanted;
+  const bool are_all_keys_found = request.found_rows && dynamic_cast<const UpdatingLogs*>(&request.logs) != nullptr &&
+                                  !PartialRows::are_needed(request.logs);
+  in_base_file([&] {
+    base = open_base(context, request);
+    if (are_all_keys_found && base.file) wanted.emplace(context, base);
+  });
 
   std::vector<PlacedRecord> whole_records;
   const size_t passes = passes_for(context, request, records);
   for (size_t number = 0; number < passes; ++number) {
     if (context.IsInterrupted()) throw duckdb::InterruptException();
-    MergePass pass(context, request, number, passes);
+    MergePass pass(context, request, number, passes, records.heads.Count(), wanted ? &*wanted : nullptr);
     pass.fold(records);
     for_each_in_parallel(base.file ? base.file->parts() : 0, request.threads, [&](size_t part) {
       in_base_file(

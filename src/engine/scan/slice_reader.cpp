@@ -6,6 +6,7 @@
 #include "engine/scan/log_merge.h"
 #include "engine/types.h"
 #include "engine/variant/stored_form.h"
+#include "format/updating_logs.h"
 #include "model/file_groups.h"
 
 namespace lakelet::engine {
@@ -85,6 +86,15 @@ void narrow_by_index(duckdb::ClientContext& context, const ScanRequest& request,
   merge.found_rows = open_base_file(context, of_keys, slice);
 }
 
+// Whether a record of the logs has the same value there as the row that it replaces. A key cannot tell -0.0 from 0.0.
+bool outlasts_updates(const ColumnIndex& column, const TableMetadata& table, const MergeRule& rule) {
+  const duckdb::column_t id = column.GetPrimaryIndex();
+  if (column.IsVirtualColumn())
+    return id == kAddressColumn.id || id == kFirstMetaColumn + static_cast<size_t>(MetaColumn::kRecordKey);
+  const Field& field = table.schema.fields[id];
+  return std::ranges::count(rule.key_sources, field.id) > 0 && !field.type.is_floating();
+}
+
 }  // namespace
 
 std::string stored_form_name(const Field& column) {
@@ -104,6 +114,12 @@ SliceReader::SliceReader(duckdb::ClientContext& context, const ScanRequest& requ
   }
   if (!slice.logs.empty()) {
     logs_ = request.source.log->open_logs(slice, *request.table);
+    const auto is_in_base = [&](const ColumnIndex& column) {
+      return constant_of(column) != nullptr || outlasts_updates(column, *request.table, logs_->rule());
+    };
+    const auto* updating = dynamic_cast<const UpdatingLogs*>(logs_.get());
+    if (updating != nullptr && !slice.base.path.empty() && std::ranges::all_of(request.columns, is_in_base))
+      logs_ = updating->only_deletes();
     if (logs_->blocks().empty()) logs_.reset();
   }
   if (logs_ || !slice.base.path.empty()) open(context, threads);

@@ -125,6 +125,8 @@ class TableCheck {
         request.projection.push_back(types.size());
         types.push_back(to_duckdb(field.type));
       }
+      // If those are all of the key, the scan would pass over the logs' rows.
+      if (!file.logs.empty()) request.columns.emplace_back(kFirstMetaColumn);
       const auto reader = std::make_shared<const SliceReader>(runner_.context(), request, file, deletes, 1);
       SliceReader::Cursor cursor(runner_.context(), reader);
       duckdb::DataChunk chunk;

@@ -4,11 +4,15 @@
 #include <iterator>
 
 #include "codec/avro/row_decoder.h"
+#include "format/hudi/files/file_group.h"
+#include "format/hudi/keys/buckets.h"
 #include "format/hudi/log/delete_block.h"
 #include "format/hudi/log/live_blocks.h"
 #include "format/hudi/log/merge_rule.h"
+#include "format/updating_logs.h"
 #include "model/error.h"
 #include "model/text.h"
+#include "storage/location.h"
 
 namespace lakelet::hudi {
 namespace {
@@ -83,7 +87,14 @@ void read_avro_block(FieldReader& in, const avro::Node& record, const Schema& wa
   if (in.remaining() > 0) fail(ErrorKind::kCorrupt, "a block holds more than its records");
 }
 
-class HudiLogs final : public SliceLogs {
+// Lakelet puts a key that its group lacks, or has deleted, into a base file, unless the group is a bucket.
+bool brings_no_key(const StoredBlock& block) {
+  const std::optional<GroupFile> log = parse_file_name(file_name_of(block.path));
+  return log && log->names_writer_in_token() && log->writer() == block.instant() && !bucket_in_name(log->group);
+}
+
+template <typename Interface>
+class HudiLogs : public Interface {
  public:
   HudiLogs(std::shared_ptr<ObjectStore> store, MergeRule rule, std::vector<StoredBlock> stored)
       : store_(std::move(store)), rule_(std::move(rule)), stored_(std::move(stored)) {
@@ -93,14 +104,22 @@ class HudiLogs final : public SliceLogs {
   const MergeRule& rule() const override { return rule_; }
   const std::vector<LogBlock>& blocks() const override { return blocks_; }
 
-  void read_records(size_t block, const Schema& wanted, const Consumer& consume) const override {
+  void read_records(size_t block, const Schema& wanted, const SliceLogs::Consumer& consume) const override {
     const avro::Schema schema = schema_of(stored_[block]);
     with_content(stored_[block], [&](FieldReader& in) { read_avro_block(in, schema.root(), wanted, consume); });
   }
 
-  void read_deletes(size_t block, const Consumer& consume) const override {
+  void read_deletes(size_t block, const SliceLogs::Consumer& consume) const override {
     const std::string_view schema = stored_[block].entry(HeaderKey::kSchema);
     with_content(stored_[block], [&](FieldReader& in) { read_delete_block(in, schema, rule_, consume); });
+  }
+
+ protected:
+  std::shared_ptr<SliceLogs> of_type(BlockType type) const {
+    std::vector<StoredBlock> kept;
+    std::ranges::copy_if(stored_, std::back_inserter(kept),
+                         [&](const StoredBlock& block) { return block.type == type; });
+    return std::make_shared<HudiLogs<SliceLogs>>(store_, rule_, std::move(kept));
   }
 
  private:
@@ -123,6 +142,13 @@ class HudiLogs final : public SliceLogs {
   std::vector<LogBlock> blocks_;
 };
 
+class OwnLogs final : public HudiLogs<UpdatingLogs> {
+ public:
+  using HudiLogs::HudiLogs;
+
+  std::shared_ptr<SliceLogs> only_deletes() const override { return of_type(BlockType::kDelete); }
+};
+
 }  // namespace
 
 std::shared_ptr<SliceLogs> open_slice_logs(std::shared_ptr<ObjectStore> store, const Properties& config,
@@ -135,7 +161,7 @@ std::shared_ptr<SliceLogs> open_slice_logs(std::shared_ptr<ObjectStore> store, c
     std::ranges::move(found, std::back_inserter(blocks));
   }
   blocks = live_blocks(std::move(blocks), counts, table_version(config) >= 8);
-  if (blocks.empty()) return std::make_shared<HudiLogs>(std::move(store), MergeRule{}, std::move(blocks));
+  if (blocks.empty()) return std::make_shared<HudiLogs<SliceLogs>>(std::move(store), MergeRule{}, std::move(blocks));
   LogContents contents;
   for (const StoredBlock& block : blocks) {
     if (block.type == BlockType::kDelete) contents.has_delete_blocks = true;
@@ -148,7 +174,9 @@ std::shared_ptr<SliceLogs> open_slice_logs(std::shared_ptr<ObjectStore> store, c
   } catch (const Error& error) {
     fail(error.kind(), "Cannot merge the log file {} into its table: {}", logs.front().path, error.what());
   }
-  return std::make_shared<HudiLogs>(std::move(store), std::move(rule), std::move(blocks));
+  if (rule.delete_markers.empty() && std::ranges::all_of(blocks, brings_no_key))
+    return std::make_shared<OwnLogs>(std::move(store), std::move(rule), std::move(blocks));
+  return std::make_shared<HudiLogs<SliceLogs>>(std::move(store), std::move(rule), std::move(blocks));
 }
 
 }  // namespace lakelet::hudi

@@ -1,5 +1,6 @@
 #include "format/hudi/write/instant_writer.h"
 
+#include "format/hudi/keys/buckets.h"
 #include "storage/location.h"
 
 namespace lakelet::hudi {
@@ -45,8 +46,11 @@ std::string InstantWriter::new_file_path(const TableMetadata& /*table*/, const P
 }
 
 std::string InstantWriter::new_group(std::optional<int32_t> bucket) {
-  const std::string uuid = folder_.services.environment->random_uuid();
-  return bucket ? format_text("{:08}{}-0", *bucket, uuid.substr(8)) : uuid + "-0";
+  std::string uuid = folder_.services.environment->random_uuid();
+  if (bucket) return format_text("{:08}{}-0", *bucket, uuid.substr(8));
+  // Readers would have to take it for a bucket, whose logs may bring new keys.
+  if (bucket_in_name(uuid)) uuid.front() = 'a';
+  return uuid + "-0";
 }
 
 std::unique_ptr<Committer> join_write(TablePtr table, const HudiSnapshot* base, const std::string& time) {

@@ -32,9 +32,10 @@ def pytest_collect_file(file_path, parent):
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """Where several processes share the tests, each Spark starts in one of them, and so does each file."""
+    """Where several processes share the tests, each Spark starts in one of them, as do Kafka and each file."""
     engines = {}
     for item in items:
-        engines.setdefault(item.path, set()).update({"spark", "spark35"} & set(getattr(item, "fixturenames", ())))
+        used = {"kafka", "spark", "spark35"} & set(getattr(item, "fixturenames", ()))
+        engines.setdefault(item.path, set()).update(used)
     for item in items:
         item.add_marker(pytest.mark.xdist_group(max(engines[item.path], default=item.path.name)))

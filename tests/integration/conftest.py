@@ -17,6 +17,7 @@ from support.ray_cluster import ray_packages, running_ray_driver
 from support.replication import Database
 from support.server import Server
 from support.spark import running_spark35
+from support.topics import Topic
 from tools.build import build, build_folder, executable
 from tools.spark import hudi_jars, lake_session, spark35_packages, spark_jars, spark_packages
 
@@ -113,6 +114,11 @@ def azurite():
 def kafka():
     with running_kafka() as broker:
         yield broker
+
+
+@pytest.fixture
+def topic(kafka, lakelet):
+    return Topic(kafka, lakelet)
 
 
 @pytest.fixture(scope="session")

@@ -46,7 +46,7 @@ std::vector<Flag> pipeline_flags() {
       {"--partition-by", "COLUMNS", "The partitioning of a new table, such as 'day(ts), region'", true},
       {"--property", "KEY=VALUE", "A property of a new table, such as write_mode=copy_on_write; may be repeated", true},
       {"--option", "KEY=VALUE", "A setting of the source, as in its address; may be repeated", true},
-      {"--interval", "TIME", "The time between commits, such as 200ms or 1s (the default)"},
+      {"--interval", "TIME", "The time between commits (default: 400ms, or 1s in an object store)"},
       {"--once", "", "Catch up with the source, and exit"},
       {"--snapshot-only", "", "Copy a database's tables, and exit"},
       {"--resnapshot", "", "Forget the position, and replace the table's rows with the source's"},

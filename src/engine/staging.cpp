@@ -10,6 +10,8 @@
 #include "engine/upkeep/after_commit.h"
 #include "engine/vector_import.h"
 #include "engine/write/change_query.h"
+#include "storage/location.h"
+#include "table/auto_compaction.h"
 
 namespace lakelet::engine {
 
@@ -130,7 +132,12 @@ TableState state_of(Connection& connection, std::string_view table) {
       const std::shared_ptr<Transaction> transaction = runner.workspace().open(*name);
       state.metadata = transaction->view()->metadata();
       state.positions = transaction->view()->application_positions();
-      if (transaction->base()) state.version = transaction->base()->version();
+      state.is_remote = is_remote(transaction->log()->location());
+      if (const SnapshotPtr& base = transaction->base()) {
+        const TableUpkeep* upkeep = transaction->log()->upkeep();
+        state.version = base->version();
+        state.calls_for_compaction = upkeep != nullptr && is_compaction_round(upkeep->commit_count(*base) + 1);
+      }
     } catch (const Error& error) {
       if (!is_location || error.kind() != ErrorKind::kNotFound) throw;
     }

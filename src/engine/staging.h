@@ -41,11 +41,13 @@ struct TableState {
   std::shared_ptr<const TableMetadata> metadata{};  // nullptr if there is no table
   std::optional<Version> version{};
   ApplicationPositions positions{};
+  bool is_remote = false;
+  bool calls_for_compaction = false;  // the next commit does
 };
 
 TableState state_of(Connection& connection, std::string_view table);
 
-// When the session's last commit landed, in microseconds from 1970. COMMIT returns only after the compaction.
+// When the session's last commit landed, in microseconds from 1970. COMMIT returns only after what follows it.
 int64_t last_commit_micros(Connection& connection);
 
 // For each of the rows, whether it breaks the constraint.

@@ -13,6 +13,9 @@ using namespace std::chrono_literals;
 
 constexpr auto kWaitSlice = 100ms;
 constexpr auto kLookInterval = 1ms;
+constexpr auto kLocalInterval = 400ms;
+// There a commit takes many requests, and each file costs its readers one.
+constexpr auto kRemoteInterval = 1000ms;
 // For each ten tables.
 constexpr auto kUpkeepInterval = 2s;
 
@@ -25,7 +28,7 @@ Attempt::Attempt(PipelineContext& context, Source& source, bool only_inspects)
       only_inspects_(only_inspects),
       identity_(options_.position_name.empty() ? source.identity() : options_.position_name),
       dead_letter_options_{.format = options_.format, .stops_after_restore = false},
-      next_commit_(Clock::now() + options_.interval),
+      next_commit_(Clock::now() + interval()),
       next_upkeep_(Clock::now() + kUpkeepInterval) {}
 
 Attempt::~Attempt() {
@@ -120,6 +123,21 @@ void Attempt::finish() {
   for (Feed* feed : all_feeds()) feed->naming_table([&] { feed->target().tag(); });
 }
 
+void Attempt::finish_compaction() {
+  if (has_written_open_ || is_copying_) return;
+  const std::vector<Feed*> feeds = all_feeds();
+  const auto is_idle = [](Feed* feed) { return feed->target().compactor().is_idle(); };
+  while (!context_.is_stopped() && (compact(feeds) || !std::ranges::all_of(feeds, is_idle))) {
+  }
+  for (Feed* feed : feeds) report_warnings(*feed);
+}
+
+// The worker is idle.
+Clock::duration Attempt::interval() const {
+  const bool is_remote = std::ranges::any_of(all_feeds(), [](Feed* feed) { return feed->target().is_remote(); });
+  return options_.interval.value_or(is_remote ? kRemoteInterval : kLocalInterval);
+}
+
 void Attempt::wait_for_worker() {
   while (!worker_->is_idle(kWaitSlice)) {
     if (is_finishing_) continue;
@@ -157,11 +175,26 @@ void Attempt::start_commit() {
   has_settled_ = has_moved_ = false;
   committing_ = position_;
   if (deliveries.empty()) return;
-  next_commit_ = Clock::now() + options_.interval;
-  worker_->start([this, deliveries = std::move(deliveries), position = position_, dead_letters = dead_letters_.get()] {
+  next_commit_ = Clock::now() + interval();
+  worker_->start([this, deliveries = std::move(deliveries), position = position_, dead_letters = dead_letters_.get(),
+                  feeds = all_feeds(), next_commit = next_commit_] {
     for (const auto& [feed, delivery] : deliveries)
       commit(*feed, delivery, feed == dead_letters ? Position{} : position);
+    // A commit that overran its interval was a large one, and the compaction gets as much time again to keep up.
+    const Clock::time_point end = Clock::now() + (Clock::now() - next_commit);
+    while (compact(feeds) && Clock::now() < end) {
+    }
   });
+}
+
+// One step for each table that has one. False if none had.
+bool Attempt::compact(const std::vector<Feed*>& feeds) {
+  bool has_worked = false;
+  for (Feed* feed : feeds) {
+    has_worked = feed->target().compactor().step() || has_worked;
+    report_warnings(*feed);
+  }
+  return has_worked;
 }
 
 // On the worker's thread.
@@ -180,6 +213,10 @@ void Attempt::commit(Feed& feed, const Delivery& delivery, const Position& posit
 
 void Attempt::report_commit(Feed& feed, std::optional<int64_t> version, int64_t rows, std::optional<int64_t> oldest) {
   context_.progress.count_commit(feed.label(), version, rows, feed.target().lag_since(oldest));
+  report_warnings(feed);
+}
+
+void Attempt::report_warnings(Feed& feed) {
   for (const std::string& warning : feed.target().take_warnings()) context_.progress.say("Warning: " + warning);
 }
 
@@ -239,21 +276,23 @@ void Attempt::load(Feed& feed, const Load& load, const Position& position) {
     feed.naming_table([&] { version = feed.target().load(load, position, rows); });
     if (options_.source.resnapshot && version) context_.copied_anew.insert(feed.name());
     report_commit(feed, version, rows, time);
+    compact({&feed});
   });
   wait_for_worker();
   is_copying_ = false;
 }
 
-// Notices a RESTORE while no rows come, and moves the tags of the periods that are still open.
+// While no rows come: notices a RESTORE, moves the tags of the periods that are still open, and goes on compacting.
 void Attempt::start_upkeep() {
   next_upkeep_ = Clock::now() + (kUpkeepInterval * static_cast<int>(1 + (feeds_.size() / 10)));
-  worker_->start([feeds = all_feeds()] {
+  worker_->start([this, feeds = all_feeds()] {
     for (Feed* feed : feeds) {
       feed->naming_table([&] {
         feed->target().check();
         feed->target().tag();
       });
     }
+    compact(feeds);
   });
 }
 

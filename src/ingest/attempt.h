@@ -43,6 +43,8 @@ class Attempt final : public Sink {
 
   // After the source has ended, well or not: commits up to the last boundary, and tags.
   void finish();
+  // After that, unless the pipeline is stopped meanwhile.
+  void finish_compaction();
   const std::map<std::string, std::unique_ptr<Feed>>& feeds() const { return feeds_; }
 
   // For the feeds.
@@ -61,6 +63,9 @@ class Attempt final : public Sink {
   void start_commit();
   void commit(Feed& feed, const Delivery& delivery, const Position& position);
   void report_commit(Feed& feed, std::optional<int64_t> version, int64_t rows, std::optional<int64_t> oldest);
+  void report_warnings(Feed& feed);
+  bool compact(const std::vector<Feed*>& feeds);
+  Clock::duration interval() const;
   void write_open();
   void start_upkeep();
 

@@ -39,7 +39,7 @@ bool may_pass(ErrorKind kind) {
 void attempt_once(PipelineContext& context) {
   SourceOptions options = context.options.source;
   options.has_dead_letters = !context.options.dead_letters.empty();
-  options.interval = context.options.interval;
+  options.interval = context.options.interval.value_or(options.interval);
   options.resnapshot = options.resnapshot && context.copied_anew.empty();
   const std::unique_ptr<Source> source = open_source(context.lake, options, context.start);
   Attempt attempt(context, *source);
@@ -51,6 +51,7 @@ void attempt_once(PipelineContext& context) {
     throw;
   }
   attempt.finish();
+  attempt.finish_compaction();
 }
 
 // False if it was stopped.

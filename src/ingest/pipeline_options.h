@@ -29,7 +29,7 @@ struct PipelineOptions {
   std::vector<std::string> partition_by{};
   std::map<std::string, std::string> properties{};
 
-  std::chrono::milliseconds interval{1000};
+  std::optional<std::chrono::milliseconds> interval{};  // between commits; by default it depends on the tables
   // Rows beyond this are written before their time. As many again may be on their way into the table.
   size_t batch_bytes = size_t{128} << 20;
   // How long it may fail without committing anything; absent for no end.

@@ -22,7 +22,9 @@ TargetTable::TargetTable(const Lake& lake, std::string name, std::string source_
       source_table_(std::move(source_table)),
       identity_(std::move(identity)),
       options_(options),
-      starts_anew_(starts_anew) {
+      starts_anew_(starts_anew),
+      // A version that is tagged must not get other files afterwards.
+      compactor_(lake, session_, name_, !options.periods) {
   refresh();
   in_table_ = StoredPosition::read(state_.positions, identity_);
   stored_ = starts_anew ? StoredPosition{.commits = in_table_.commits} : in_table_;
@@ -53,6 +55,8 @@ void TargetTable::begin() {
   if (session_.in_transaction()) return;
   if (metadata() == nullptr && !state_.space.empty())
     session_.execute("CREATE NAMESPACE IF NOT EXISTS " + state_.space);
+  if (metadata() != nullptr) compactor_.resume();
+  compactor_.begin_transaction();
   session_.execute("BEGIN");
   refresh();
   check_state();
@@ -223,6 +227,7 @@ std::optional<int64_t> TargetTable::commit(StoredPosition next) {
   for (const auto& [id, value] : next.changes_from(StoredPosition::read(state_.positions, identity_), identity_))
     session_.execute(format_text("CALL system.set_position({}, {}, {})", literal(name_), literal(id), value));
   const Effect effect = *session_.execute("COMMIT").effect();
+  compactor_.end_transaction(state_.calls_for_compaction);
   warnings_.insert(warnings_.end(), effect.warnings.begin(), effect.warnings.end());
   in_table_ = stored_ = std::move(next);
   checked_version_.reset();  // the commit may have landed on a restore, and the next may return to that version
@@ -235,6 +240,11 @@ std::optional<int64_t> TargetTable::commit(StoredPosition next) {
 std::optional<int64_t> TargetTable::lag_since(std::optional<int64_t> change) {
   if (!change) return std::nullopt;
   return std::max<int64_t>(0, engine::last_commit_micros(session_.connection()) - *change);
+}
+
+std::vector<std::string> TargetTable::take_warnings() {
+  std::ranges::move(compactor_.take_warnings(), std::back_inserter(warnings_));
+  return std::exchange(warnings_, {});
 }
 
 void TargetTable::tag() {
@@ -252,6 +262,7 @@ void TargetTable::roll_back() noexcept {
   } catch (const Error&) {
     // The session's end does the same.
   }
+  compactor_.end_transaction(false);
 }
 
 }  // namespace lakelet::ingest

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "engine/staging.h"
+#include "ingest/compactor.h"
 #include "ingest/net_changes.h"
 #include "ingest/pipeline_options.h"
 #include "ingest/statements.h"
@@ -30,6 +31,7 @@ class TargetTable {
   // nullptr if there is no table.
   const TableMetadata* metadata() const { return state_.metadata.get(); }
   const StoredPosition& stored() const { return stored_; }
+  bool is_remote() const { return state_.is_remote; }
 
   // Throws if the table was restored, or another copy of the pipeline has written it.
   void check();
@@ -43,7 +45,8 @@ class TargetTable {
   // From a change at the source, in microseconds from 1970, until the last commit could be read.
   std::optional<int64_t> lag_since(std::optional<int64_t> change);
   // Of what follows the commits, such as compaction.
-  std::vector<std::string> take_warnings() { return std::exchange(warnings_, {}); }
+  std::vector<std::string> take_warnings();
+  Compactor& compactor() { return compactor_; }
   // Gives the tag of the table's period to its newest version.
   void tag();
 
@@ -79,6 +82,7 @@ class TargetTable {
   std::optional<Version> checked_version_;
   bool is_tagged_ = false;
   std::vector<std::string> warnings_;
+  Compactor compactor_;
 
   // Of the open transaction.
   bool is_copy_ = false;

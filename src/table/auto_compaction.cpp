@@ -3,16 +3,23 @@
 #include <algorithm>
 #include <map>
 #include <span>
+#include <utility>
+
+#include "model/file_groups.h"
 
 namespace lakelet {
 namespace {
 
+using Files = AutoCompaction::Files;
+
 constexpr int64_t kCommitsPerRound = 8;
 constexpr int64_t kFirstRound = 2 * kCommitsPerRound;
 
-// What one round reads.
+// What one round reads of each kind.
 constexpr int64_t kMostBytes = int64_t{128} << 20;
 constexpr size_t kMostFiles = 1024;
+// What a writer waits for, unless one file is larger.
+constexpr int64_t kStepBytes = int64_t{20} << 20;
 
 // Every write to a keyed table looks into each of its files, so those get fewer.
 constexpr size_t kManyFiles = 64;
@@ -45,16 +52,35 @@ bool is_wasteful(const FileSlice& file) {
 }
 
 // How many of `files`, which are sorted by size, make a merge that is worth it.
-size_t files_to_merge(std::span<FileSlice* const> files, size_t many) {
+size_t files_to_merge(std::span<const FileSlice> files, size_t many) {
   int64_t bytes = 0;
   size_t count = 0;
   for (size_t i = 0; i < files.size(); ++i) {
-    const int64_t size = bytes_of(*files[i]);
+    const int64_t size = bytes_of(files[i]);
     if (bytes + size > kMostBytes || i == kMostFiles) return count == i || count >= many ? count : 0;
     bytes += size;
     if (bytes >= kGrowth * size) count = i + 1;
   }
   return count >= many ? count : 0;
+}
+
+int64_t bytes_of(const Files& files) {
+  int64_t bytes = 0;
+  for (const FileSlice& file : files) bytes += bytes_of(file);
+  return bytes;
+}
+
+// The first group is taken whatever its size, or a large file would never be.
+void keep_one_round(std::vector<Files>& groups) {
+  std::ranges::stable_sort(groups, std::greater(),
+                           [](const Files& group) { return group.size() + group[0].logs.size(); });
+  int64_t bytes = 0;
+  size_t files = 0;
+  for (size_t i = 0; i < groups.size(); ++i) {
+    bytes += bytes_of(groups[i]);
+    files += groups[i].size();
+    if (i > 0 && (bytes > kMostBytes || files > kMostFiles)) return groups.resize(i);
+  }
 }
 
 }  // namespace
@@ -63,36 +89,60 @@ bool is_compaction_round(int64_t commit_count) {
   return commit_count >= kFirstRound && commit_count % kCommitsPerRound == 0;
 }
 
-std::vector<FileSlice> plan_auto_compaction(const TableMetadata& table, std::vector<FileSlice> files) {
+AutoCompaction plan_auto_compaction(const TableMetadata& table, std::vector<FileSlice> files) {
   const int64_t small_bytes = std::min(table.layout.target_file_bytes, kMostBytes) / (2 * kGrowth);
   const size_t many = table.primary_key.empty() ? kManyFiles : kManyKeyedFiles;
-  std::vector<std::vector<FileSlice*>> groups;
-  std::map<std::string, std::vector<FileSlice*>> small;
+  const bool may_merge = files.size() >= many && !(table.layout.groups && table.layout.groups->are_buckets(files));
+  AutoCompaction plan;
+  std::vector<Files> logged;
+  const auto take_if_wasteful = [&](FileSlice& file) {
+    if (is_wasteful(file)) (file.logs.empty() ? plan.rewritten : logged).emplace_back().push_back(std::move(file));
+  };
+  std::map<std::string, Files> small;
   for (FileSlice& file : files) {
-    if (is_wasteful(file)) {
-      groups.push_back({&file});
-    } else if (bytes_of(file) <= small_bytes && files.size() >= many) {
-      small[file.partition.identity()].push_back(&file);
+    if (!may_merge || bytes_of(file) > small_bytes) {
+      take_if_wasteful(file);
+      continue;
     }
+    Files& group = small[file.partition.identity()];
+    group.push_back(std::move(file));
   }
   for (auto& [partition, group] : small) {
-    if (group.size() < many) continue;
-    std::ranges::sort(group, {}, [](const FileSlice* file) { return bytes_of(*file); });
-    group.resize(files_to_merge(group, many));
-    if (!group.empty()) groups.push_back(std::move(group));
+    if (group.size() >= many) std::ranges::sort(group, {}, [](const FileSlice& file) { return bytes_of(file); });
+    const size_t merged = group.size() >= many ? files_to_merge(group, many) : 0;
+    for (FileSlice& file : std::span(group).subspan(merged)) take_if_wasteful(file);
+    group.resize(merged);
+    if (merged > 0) plan.rewritten.push_back(std::move(group));
   }
+  keep_one_round(plan.rewritten);
+  keep_one_round(logged);
+  for (Files& alone : logged) plan.logged.push_back(std::move(alone.front()));
+  return plan;
+}
 
-  // The first group is taken whatever its size, or a large file would never be.
-  std::ranges::stable_sort(groups, std::greater(),
-                           [](const auto& group) { return group.size() + group[0]->logs.size(); });
-  std::vector<FileSlice> chosen;
-  int64_t bytes = 0;
-  for (const std::vector<FileSlice*>& group : groups) {
-    for (const FileSlice* file : group) bytes += bytes_of(*file);
-    if (!chosen.empty() && (bytes > kMostBytes || chosen.size() + group.size() > kMostFiles)) break;
-    for (FileSlice* file : group) chosen.push_back(std::move(*file));
+std::vector<Files> in_short_steps(std::vector<Files> rewritten) {
+  std::vector<Files> steps;
+  const auto add = [&](Files files) {
+    const bool joins = !steps.empty() && bytes_of(steps.back()) + bytes_of(files) <= kStepBytes;
+    std::ranges::move(files, std::back_inserter(joins ? steps.back() : steps.emplace_back()));
+  };
+  for (Files& group : rewritten) {
+    if (group.size() == 1) {
+      add(std::move(group));
+      continue;
+    }
+    // The files come by size, so the last of a piece is its largest.
+    Files piece;
+    int64_t bytes = 0;
+    for (size_t i = 0; i < group.size(); ++i) {
+      const int64_t size = bytes_of(piece.emplace_back(std::move(group[i])));
+      bytes += size;
+      if (bytes < kGrowth * size || (bytes < kStepBytes && i + 1 < group.size())) continue;
+      add(std::exchange(piece, {}));
+      bytes = 0;
+    }
   }
-  return chosen;
+  return steps;
 }
 
 }  // namespace lakelet

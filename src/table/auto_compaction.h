@@ -11,7 +11,17 @@ namespace lakelet {
 // Whether the files are worth listing after the commit that brings TableUpkeep::commit_count() to this.
 bool is_compaction_round(int64_t commit_count);
 
-// The files to rewrite now, usually none. Those of one partition belong together.
-std::vector<FileSlice> plan_auto_compaction(const TableMetadata& table, std::vector<FileSlice> files);
+// Usually empty.
+struct AutoCompaction {
+  using Files = std::vector<FileSlice>;
+
+  Files logged{};                  // each is to take in its logs, which writers may add to meanwhile
+  std::vector<Files> rewritten{};  // each is of one partition, and is lost to a writer that changes it
+};
+
+AutoCompaction plan_auto_compaction(const TableMetadata& table, std::vector<FileSlice> files);
+
+// The same rewrites in pieces that are each soon done. A few files of a merge may be left for a later one.
+std::vector<AutoCompaction::Files> in_short_steps(std::vector<AutoCompaction::Files> rewritten);
 
 }  // namespace lakelet

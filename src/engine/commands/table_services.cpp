@@ -89,6 +89,7 @@ void run_plan(const ServicedTable& table, PlanKind kind, Version plan, RewriteRe
   transaction->begin_writing(std::move(run->committer));
   try {
     const size_t written = (kind == PlanKind::kCompaction ? compact : cluster)(table, transaction, run->plan);
+    if (table.before_commit) table.before_commit();
     result.version = workspace.commit([&] { table.runner.check_cancelled(); });
     result.files_written += written;
   } catch (...) {
@@ -113,9 +114,9 @@ void run_own_plan(const ServicedTable& table, PlanKind kind, Version plan, Rewri
 
 RewriteResult run_table_services(const ServicedTable& table, const RewriteRequest& request) {
   RewriteResult result;
+  // The compaction after a commit sees to its own plans, and packs small groups as they are.
+  if (!request.retries) return result;
   for (const PlanKind kind : {PlanKind::kCompaction, PlanKind::kClustering}) {
-    // A table's own upkeep does not take on what may be a large sort.
-    if (kind == PlanKind::kClustering && !request.retries) continue;
     for (const PlanSummary& plan : table.services().plans(kind, true)) run_plan(table, kind, plan.version, result);
   }
   // A sort merges the logs as it reads them.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <string>
 
@@ -14,6 +15,7 @@ struct ServicedTable {
   QueryRunner& runner;
   std::shared_ptr<TableLog> log;  // has table services
   std::string label;
+  std::function<void()> before_commit{};  // of a plan whose files are written
 
   TableServices& services() const { return *log->table_services(); }
 };

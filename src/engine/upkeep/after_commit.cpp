@@ -1,10 +1,8 @@
 #include "engine/upkeep/after_commit.h"
 
-#include <unordered_set>
-
 #include "engine/commands/publishing.h"
-#include "engine/commands/rewrite.h"
 #include "engine/errors.h"
+#include "engine/upkeep/auto_compaction.h"
 #include "engine/upkeep/housekeeper.h"
 #include "table/auto_compaction.h"
 #include "table/upkeep_policy.h"
@@ -45,19 +43,6 @@ bool is_auto_compaction_on(QueryRunner& runner) {
   return !value.IsNull() && value.GetValue<bool>();
 }
 
-void compact(QueryRunner& runner, const Housekeeper& table, const TableMetadata& metadata) {
-  if (!is_auto_compaction_on(runner) || !policy_of(metadata).compacts_after_commits) return;
-  const SnapshotPtr newest = table.latest();
-  std::unordered_set<std::string> chosen;
-  for (const FileSlice& file : plan_auto_compaction(*newest->metadata(), newest->files({}).files))
-    chosen.insert(file.identity());
-  if (chosen.empty()) return;
-  RewriteRequest request;
-  request.choice.only = [&](const FileSlice& file) { return chosen.contains(file.identity()); };
-  request.retries = false;
-  rewrite_files(runner, table.log, table.label, request);
-}
-
 }  // namespace
 
 AfterCommit::AfterCommit(QueryRunner& runner) : runner_(runner) {
@@ -78,12 +63,12 @@ void AfterCommit::run(Effect& effect) const {
       effect.rows_inserted + effect.rows_updated + effect.rows_deleted > 0 || effect.action == "COMMIT";
   for (const Written& written : written_) {
     const Housekeeper& table = written.table;
-    if (written.is_compaction_round && wrote_rows) {
-      const std::optional<Error> error = attempt(runner_, [&] { compact(runner_, table, *written.metadata); });
-      if (error && error->kind() != ErrorKind::kConflict && error->kind() != ErrorKind::kCancelled) {
-        effect.warnings.push_back(format_text("The commit stands, but table {} could not be compacted after it: {}",
-                                              table.label, error->what()));
-      }
+    if (written.is_compaction_round && wrote_rows && is_auto_compaction_on(runner_)) {
+      const std::optional<Error> error = attempt(runner_, [&] {
+        if (policy_of(*written.metadata).compacts_after_commits) compact_at_once(runner_, table.log, table.label);
+      });
+      if (auto warning = error ? compaction_warning(table.label, *error) : std::nullopt)
+        effect.warnings.push_back(std::move(*warning));
     }
     if (const auto error =
             attempt(runner_, [&] { publish_if_asked(runner_, table.log, *written.metadata, table.label); }))

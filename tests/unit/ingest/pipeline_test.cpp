@@ -199,6 +199,20 @@ TEST_P(PipelineTest, TheOrderingFieldDecidesBesideUnchangedValues) {
   EXPECT_EQ(rows(), "1=1 3=2");
 }
 
+TEST_P(PipelineTest, AStreamOfUpsertsKeepsItsTableCompact) {
+  start();
+  copy({{0, 0}}, 0);
+  for (int id = 1; id <= 50; ++id) {
+    add(RowKind::kUpsert, 0, id);
+    add(RowKind::kUpsert, id, 1);
+    attempt->boundary({{"log", id}});
+    attempt->flush();
+  }
+  attempt->finish_compaction();
+  EXPECT_THAT(values_of(session, "SELECT count(*) || ' ' || sum(v) FROM t"), ElementsAre("51 100"));
+  EXPECT_THAT(values_of(session, "SELECT count(*) < 32 FROM lake_files('t')"), ElementsAre("true"));
+}
+
 INSTANTIATE_TEST_SUITE_P(Formats, PipelineTest, testing::Values("delta", "iceberg", "hudi"));
 
 using DeltaPipelineTest = PipelineTest;
@@ -246,6 +260,43 @@ TEST_P(DeltaPipelineTest, AnotherEnginesRestoreDuringAWriteIsNoticed) {
 }
 
 INSTANTIATE_TEST_SUITE_P(Formats, DeltaPipelineTest, testing::Values("delta"));
+
+class HudiPipelineTest : public PipelineTest {
+ protected:
+  void update(int value) {
+    add(RowKind::kUpsert, 1, value);
+    attempt->boundary({{"log", value}});
+    attempt->flush();
+  }
+
+  std::string count_of(const std::string& rows) { return *values_of(session, "SELECT count(*) FROM " + rows).at(0); }
+};
+
+TEST_P(HudiPipelineTest, LogsAreCompactedBesideTheStream) {
+  start();
+  copy({{1, 0}, {2, 0}}, 0);
+  for (int value = 1; value <= 50; ++value) update(value);
+  attempt->finish_compaction();
+  EXPECT_EQ(rows(), "1=50 2=0");
+  EXPECT_THAT(values_of(session, "SELECT value < 32 FROM lake_health('t') WHERE metric = 'log_files'"),
+              ElementsAre("true"));
+  // No commit had to be done again, which would have made its update a delete and an insert.
+  EXPECT_EQ(count_of("lake_history('t') WHERE rows_updated = 1"), "50");
+}
+
+TEST_P(HudiPipelineTest, ACompactionThatWasLeftPendingIsFinished) {
+  start();
+  copy({{1, 0}, {2, 0}}, 0);
+  update(1);
+  session.execute("CALL run_compaction(op => 'schedule', table => 't')");
+  start();
+  update(2);
+  attempt->finish_compaction();
+  EXPECT_EQ(rows(), "1=2 2=0");
+  EXPECT_EQ(rows(format_text("lake_scan({}, read_optimized := true)", literal(folder / "main/t"))), "1=1 2=0");
+}
+
+INSTANTIATE_TEST_SUITE_P(Formats, HudiPipelineTest, testing::Values("hudi"));
 
 TEST(AddressTest, SecretsAreFoundAndHidden) {
   const Address address = parse_address("kafka://me:p@ss/w%3Frd@a:1,b:2/t?schema.registry.url=http://you:other@r&x=1",

@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "model/error.h"
+#include "storage/remote/bucket_store.h"
 #include "storage/s3/client.h"
 #include "storage/s3/sdk.h"
 #include "storage/s3/transfer.h"
@@ -89,14 +90,13 @@ class RenewableCredentials final : public Aws::Auth::AWSCredentialsProvider {
   std::shared_ptr<AWSCredentialsProvider> source_;
 };
 
-class S3Store final : public ObjectStore {
+class S3Store final : public remote::BucketStore {
  public:
   S3Store(std::shared_ptr<Environment> environment, Settings settings) {
     credentials_->take_from(std::exchange(settings.credentials, credentials_));
     const bool is_amazon = settings.endpoint.empty();
     client_ = std::make_shared<Client>(environment, std::move(settings));
-    if (!is_amazon)
-      conditions_.emplace(*this, std::move(environment), client_->server(), std::bind_front(&S3Store::put_probe, this));
+    if (!is_amazon) distrust_conditions(std::move(environment), client_->server());
   }
 
   // The routing store keeps one of these for each prefix, and passes all of its options.
@@ -136,53 +136,7 @@ class S3Store final : public ObjectStore {
     return bytes;
   }
 
-  std::unique_ptr<ObjectReader> open(const std::string& path, std::optional<int64_t> size_bytes) override {
-    if (size_bytes) return open_reader(client_, path, *size_bytes);
-    const std::optional<ObjectInfo> info = head(path);
-    if (!info) fail(ErrorKind::kNotFound, "Cannot read '{}': it does not exist. Check the path.", path);
-    return open_reader(client_, path, info->size_bytes);
-  }
-
-  std::vector<ObjectInfo> list(const std::string& folder, const ListOptions& options) override {
-    std::vector<ObjectInfo> found = list_keys(folder, options);
-    const std::string lower_bound = folder + "/" + options.start_after;
-    std::erase_if(found, [&](const ObjectInfo& entry) {
-      return is_folder_marker(entry) || remote::is_probe(entry.path) || entry.path <= lower_bound;
-    });
-    std::ranges::stable_sort(found, {}, &ObjectInfo::path);
-    return found;
-  }
-
   std::unique_ptr<ObjectWriter> create(const std::string& path) override { return open_writer(client_, path); }
-
-  void put(const std::string& path, std::string_view bytes) override {
-    const Address address(path);
-    const Reply reply = client_->put(address, bytes);
-    try {
-      client_->check(reply, "write", address);
-    } catch (const Error& error) {
-      if (!reply.may_have_landed) throw;
-      fail(ErrorKind::kOutcomeUnknown, "{} It may have been written.", error.what());
-    }
-  }
-
-  PutOutcome put_if_absent(const std::string& path, std::string_view bytes) override {
-    if (conditions_) conditions_->require(path, Condition::absent());
-    return put_if(path, bytes, Condition::absent());
-  }
-
-  PutOutcome put_if_match(const std::string& path, std::string_view bytes, const std::string& etag) override {
-    if (conditions_) conditions_->require(path, Condition::matching(etag));
-    // MinIO ignores If-Match where there is no object.
-    const std::optional<ObjectInfo> current = head(path);
-    if (!current || current->etag != etag) return PutOutcome::kRejected;
-    return put_if(path, bytes, Condition::matching(etag));
-  }
-
-  // No commit rests on its condition, so it needs no check.
-  PutOutcome put_unsynced(const std::string& path, std::string_view bytes) override {
-    return put_if(path, bytes, Condition::absent());
-  }
 
   void remove(std::span<const std::string> paths) override {
     std::vector<Address> batch;
@@ -212,26 +166,29 @@ class S3Store final : public ObjectStore {
   }
 
  private:
-  static bool is_rejected(const Reply& reply, const Condition& condition) {
-    return reply.has_status(412) || (condition.header == "If-Match" && reply.is_missing_key());
+  std::unique_ptr<ObjectReader> reader_of(const std::string& path, int64_t size_bytes) override {
+    return open_reader(client_, path, size_bytes);
   }
 
-  PutOutcome put_if(const std::string& path, std::string_view bytes, const Condition& condition) {
+  std::vector<ObjectInfo> entries_of(const std::string& folder, const ListOptions& options) override {
+    std::vector<ObjectInfo> found = list_keys(folder, options);
+    std::erase_if(found, is_folder_marker);
+    return found;
+  }
+
+  PutReply send(const std::string& path, std::string_view bytes, const Condition& condition) override {
     const Address address(path);
     const Reply reply = client_->put(address, bytes, condition);
-    if (!reply.error) return PutOutcome::kWritten;
-    // A refusal that follows a request with no clear answer may be a refusal of that very request's object.
-    if (reply.may_have_landed) return PutOutcome::kUnknown;
-    if (!is_rejected(reply, condition)) client_->check(reply, "write", address);
-    return PutOutcome::kRejected;
+    return {.is_written = !reply.error,
+            .is_rejected = reply.has_status(412) || (condition.header == "If-Match" && reply.is_missing_key()),
+            .may_have_landed = reply.may_have_landed,
+            .check = [this, reply, address] { client_->check(reply, "write", address); }};
   }
 
-  bool put_probe(const std::string& path, const Condition& condition) {
-    const Address address(path);
-    const Reply reply = client_->put(address, "", condition);
-    if (is_rejected(reply, condition)) return false;
-    client_->check(reply, "write", address);
-    return true;
+  // MinIO ignores If-Match where there is no object.
+  bool may_match(const std::string& path, const std::string& etag) override {
+    const std::optional<ObjectInfo> current = head(path);
+    return current && current->etag == etag;
   }
 
   std::vector<ObjectInfo> list_keys(const std::string& folder, const ListOptions& options) {
@@ -299,7 +256,6 @@ class S3Store final : public ObjectStore {
 
   std::shared_ptr<RenewableCredentials> credentials_ = std::make_shared<RenewableCredentials>();
   std::shared_ptr<Client> client_;
-  std::optional<remote::ConditionCheck> conditions_;  // for any server but Amazon's
 };
 
 }  // namespace

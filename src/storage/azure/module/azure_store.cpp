@@ -7,7 +7,7 @@
 #include "model/parallel.h"
 #include "storage/azure/module/client.h"
 #include "storage/azure_module.h"
-#include "storage/remote/condition_check.h"
+#include "storage/remote/bucket_store.h"
 #include "storage/remote/part_writer.h"
 #include "storage/remote/range_reader.h"
 
@@ -47,11 +47,6 @@ Reply put_blob(Client& client, const Address& address, std::string_view bytes, c
     auto body = body_over(bytes);
     address.blob().Upload(body, options);
   });
-}
-
-bool is_rejected(const Reply& reply, const Condition& condition) {
-  return reply.has_code("ConditionNotMet") || reply.has_code("BlobAlreadyExists") ||
-         (condition.header == "If-Match" && reply.is_missing_blob());
 }
 
 class BlobReader final : public remote::RangeReader {
@@ -113,12 +108,11 @@ class BlockUpload final : public remote::Upload {
   std::string id_;
 };
 
-class AzureStore final : public ObjectStore {
+class AzureStore final : public remote::BucketStore {
  public:
   AzureStore(const std::shared_ptr<Environment>& environment, const Settings& settings)
       : client_(std::make_shared<Client>(environment, settings)) {
-    if (!settings.endpoint.empty())
-      conditions_.emplace(*this, environment, settings.endpoint, std::bind_front(&AzureStore::put_probe, this));
+    if (!settings.endpoint.empty()) distrust_conditions(environment, settings.endpoint);
   }
 
   std::optional<ObjectInfo> head(const std::string& path) override {
@@ -152,51 +146,8 @@ class AzureStore final : public ObjectStore {
     return found;
   }
 
-  std::unique_ptr<ObjectReader> open(const std::string& path, std::optional<int64_t> size_bytes) override {
-    if (size_bytes) return std::make_unique<BlobReader>(client_, path, *size_bytes);
-    const std::optional<ObjectInfo> info = head(path);
-    if (!info) fail(ErrorKind::kNotFound, "Cannot read '{}': it does not exist. Check the path.", path);
-    return std::make_unique<BlobReader>(client_, path, info->size_bytes);
-  }
-
-  std::vector<ObjectInfo> list(const std::string& folder, const ListOptions& options) override {
-    std::vector<ObjectInfo> found = list_blobs(folder, options.recursive).entries;
-    const std::string lower_bound = folder + "/" + options.start_after;
-    std::erase_if(found,
-                  [&](const ObjectInfo& entry) { return remote::is_probe(entry.path) || entry.path <= lower_bound; });
-    std::ranges::stable_sort(found, {}, &ObjectInfo::path);
-    return found;
-  }
-
   std::unique_ptr<ObjectWriter> create(const std::string& path) override {
     return remote::write_in_parts(path, std::make_unique<BlockUpload>(client_, path));
-  }
-
-  void put(const std::string& path, std::string_view bytes) override {
-    const Address address = client_->address_of(path);
-    const Reply reply = put_blob(*client_, address, bytes);
-    try {
-      Client::check(reply, "write", address);
-    } catch (const Error& error) {
-      if (!reply.may_have_landed) throw;
-      fail(ErrorKind::kOutcomeUnknown, "{} It may have been written.", error.what());
-    }
-  }
-
-  PutOutcome put_if_absent(const std::string& path, std::string_view bytes) override {
-    if (conditions_) conditions_->require(path, Condition::absent());
-    return put_if(path, bytes, Condition::absent());
-  }
-
-  PutOutcome put_if_match(const std::string& path, std::string_view bytes, const std::string& etag) override {
-    if (etag.empty()) return PutOutcome::kRejected;  // The SDK would send no condition.
-    if (conditions_) conditions_->require(path, Condition::matching(etag));
-    return put_if(path, bytes, Condition::matching(etag));
-  }
-
-  // No commit rests on its condition, so it needs no check.
-  PutOutcome put_unsynced(const std::string& path, std::string_view bytes) override {
-    return put_if(path, bytes, Condition::absent());
   }
 
   void remove(std::span<const std::string> paths) override {
@@ -215,23 +166,26 @@ class AzureStore final : public ObjectStore {
     std::vector<std::string> markers;  // the blobs that stand for folders
   };
 
-  PutOutcome put_if(const std::string& path, std::string_view bytes, const Condition& condition) {
-    const Address address = client_->address_of(path);
-    const Reply reply = put_blob(*client_, address, bytes, condition);
-    if (!reply.failure) return PutOutcome::kWritten;
-    // A refusal that follows a request with no clear answer may be a refusal of that very request's blob.
-    if (reply.may_have_landed) return PutOutcome::kUnknown;
-    if (!is_rejected(reply, condition)) Client::check(reply, "write", address);
-    return PutOutcome::kRejected;
+  std::unique_ptr<ObjectReader> reader_of(const std::string& path, int64_t size_bytes) override {
+    return std::make_unique<BlobReader>(client_, path, size_bytes);
   }
 
-  bool put_probe(const std::string& path, const Condition& condition) {
-    const Address address = client_->address_of(path);
-    const Reply reply = put_blob(*client_, address, "", condition);
-    if (is_rejected(reply, condition)) return false;
-    Client::check(reply, "write", address);
-    return true;
+  std::vector<ObjectInfo> entries_of(const std::string& folder, const ListOptions& options) override {
+    return list_blobs(folder, options.recursive).entries;
   }
+
+  PutReply send(const std::string& path, std::string_view bytes, const Condition& condition) override {
+    const Address address = client_->address_of(path);
+    const Reply reply = put_blob(*client_, address, bytes, condition);
+    return {.is_written = !reply.failure,
+            .is_rejected = reply.has_code("ConditionNotMet") || reply.has_code("BlobAlreadyExists") ||
+                           (condition.header == "If-Match" && reply.is_missing_blob()),
+            .may_have_landed = reply.may_have_landed,
+            .check = [reply, address] { Client::check(reply, "write", address); }};
+  }
+
+  // For an empty one the SDK would send no condition.
+  bool may_match(const std::string& /*path*/, const std::string& etag) override { return !etag.empty(); }
 
   Listing list_blobs(const std::string& folder, bool is_recursive) {
     const Address address = client_->address_of(folder);
@@ -303,7 +257,6 @@ class AzureStore final : public ObjectStore {
   }
 
   std::shared_ptr<Client> client_;
-  std::optional<remote::ConditionCheck> conditions_;  // for any server but Azure's
 };
 
 }  // namespace

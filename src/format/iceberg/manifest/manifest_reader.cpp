@@ -3,10 +3,9 @@
 #include <algorithm>
 #include <array>
 #include <charconv>
-#include <map>
-#include <mutex>
 
 #include "codec/avro/container.h"
+#include "format/iceberg/manifest/avro_fields.h"
 #include "format/iceberg/metadata/values.h"
 #include "model/error.h"
 #include "model/text.h"
@@ -45,201 +44,7 @@ enum : int32_t {
   kReferencedDataFile = 143,
   kContentOffset = 144,
   kContentSize = 145,
-  kManifestPath = 500,
-  kManifestLength = 501,
-  kSpecId = 502,
-  kAddedSnapshotId = 503,
-  kAddedFiles = 504,
-  kExistingFiles = 505,
-  kDeletedFiles = 506,
-  kPartitions = 507,
-  kContainsNull = 509,
-  kLowerBound = 510,
-  kUpperBound = 511,
-  kAddedRows = 512,
-  kExistingRows = 513,
-  kDeletedRows = 514,
-  kManifestSequenceNumber = 515,
-  kMinSequenceNumber = 516,
-  kManifestContent = 517,
-  kContainsNan = 518,
-  kManifestKey = 519,
-  kManifestFirstRowId = 520,
 };
-
-constexpr size_t kMostParsedSchemas = 64;
-// No known writer closes a block that is smaller, unless it is the file's last.
-constexpr size_t kSmallestFullBlock = 16'000;
-
-// Most manifests of a table have the same schema, and parsing it would take longer than reading a small one.
-std::shared_ptr<const avro::Schema> parsed_schema(const std::string& json) {
-  static std::mutex mutex;
-  static std::map<std::string, std::shared_ptr<const avro::Schema>> parsed;
-  const std::scoped_lock lock(mutex);
-  if (const auto found = parsed.find(json); found != parsed.end()) return found->second;
-  if (parsed.size() == kMostParsedSchemas) parsed.clear();
-  auto schema = std::make_shared<const avro::Schema>(json);
-  return parsed[json] = std::move(schema);
-}
-
-[[noreturn]] void fail_wrong_type() { fail(ErrorKind::kCorrupt, "a field has a type that Iceberg does not give it"); }
-
-const std::vector<avro::Member>& members_of(const Node& type, Kind kind) {
-  if (type.kind != kind) fail_wrong_type();
-  return type.members;
-}
-
-// The member with this id, which the record must have.
-const Node& required_member(const Node& record, int32_t id) {
-  const avro::Member* member = record.kind == Kind::kRecord ? record.find(id) : nullptr;
-  if (member == nullptr) fail(ErrorKind::kCorrupt, "its schema lacks the field with id {}", id);
-  return member->type->non_null();
-}
-
-bool is_integer(const Node& type) { return type.kind == Kind::kInt || type.kind == Kind::kLong; }
-bool is_bytes(const Node& type) { return type.kind == Kind::kBytes || type.kind == Kind::kString; }
-
-int64_t read_integer(Decoder& in, const Node& type) {
-  if (!is_integer(type)) fail_wrong_type();
-  return in.read_long();
-}
-
-int64_t read_count(Decoder& in, const Node& type, int64_t highest = INT64_MAX) {
-  const int64_t value = read_integer(in, type);
-  if (value < 0 || value > highest) fail(ErrorKind::kCorrupt, "the number {} is out of range for its field", value);
-  return value;
-}
-
-std::string_view read_bytes(Decoder& in, const Node& type) {
-  if (!is_bytes(type)) fail_wrong_type();
-  return in.read_bytes();
-}
-
-bool read_flag(Decoder& in, const Node& type) {
-  if (type.kind != Kind::kBoolean) fail_wrong_type();
-  return in.read_boolean();
-}
-
-// Calls `read(id, type)` for each member that is not null. It consumes the value.
-template <typename Read>
-void read_members(Decoder& in, const Node& record, const Read& read) {
-  for (const avro::Member& member : members_of(record, Kind::kRecord)) {
-    if (const Node* type = in.resolve(*member.type)) read(member.id.value_or(-1), *type);
-  }
-}
-
-template <typename Read>
-void read_elements(Decoder& in, const Node& array, const Read& read) {
-  const Node& element = *members_of(array, Kind::kArray).front().type;
-  in.read_items([&] {
-    const Node* type = in.resolve(element);
-    if (type == nullptr) fail_wrong_type();
-    read(*type);
-  });
-}
-
-PartitionSummary read_summary(Decoder& in, const Node& record) {
-  PartitionSummary summary{.contains_null = true};
-  read_members(in, record, [&](int32_t id, const Node& type) {
-    switch (id) {
-      case kContainsNull:
-        summary.contains_null = read_flag(in, type);
-        break;
-      case kContainsNan:
-        summary.contains_nan = read_flag(in, type);
-        break;
-      case kLowerBound:
-        summary.lower = read_bytes(in, type);
-        break;
-      case kUpperBound:
-        summary.upper = read_bytes(in, type);
-        break;
-      default:
-        in.skip(type);
-    }
-  });
-  return summary;
-}
-
-ManifestFile read_manifest_file(Decoder& in, const Node& record, int64_t snapshot_id) {
-  ManifestFile file{.added_snapshot_id = snapshot_id};
-  read_members(in, record, [&](int32_t id, const Node& type) {
-    switch (id) {
-      case kManifestPath:
-        file.path = read_bytes(in, type);
-        break;
-      case kManifestLength:
-        file.length = read_integer(in, type);
-        break;
-      case kSpecId:
-        file.spec_id = static_cast<int32_t>(read_count(in, type, INT32_MAX));
-        break;
-      case kManifestContent:
-        file.holds_deletes = read_count(in, type, 1) == 1;
-        break;
-      case kManifestSequenceNumber:
-        file.sequence_number = read_integer(in, type);
-        break;
-      case kMinSequenceNumber:
-        file.min_sequence_number = read_integer(in, type);
-        break;
-      case kAddedSnapshotId:
-        file.added_snapshot_id = read_integer(in, type);
-        break;
-      case kAddedFiles:
-        file.added_files = read_count(in, type, INT32_MAX);
-        break;
-      case kExistingFiles:
-        file.existing_files = read_count(in, type, INT32_MAX);
-        break;
-      case kDeletedFiles:
-        file.deleted_files = read_count(in, type, INT32_MAX);
-        break;
-      case kAddedRows:
-        file.added_rows = read_integer(in, type);
-        break;
-      case kExistingRows:
-        file.existing_rows = read_integer(in, type);
-        break;
-      case kDeletedRows:
-        file.deleted_rows = read_integer(in, type);
-        break;
-      case kManifestKey:
-        file.key_metadata = read_bytes(in, type);
-        break;
-      case kManifestFirstRowId:
-        file.first_row_id = read_count(in, type);
-        break;
-      case kPartitions:
-        file.partitions.emplace();
-        read_elements(in, type, [&](const Node& element) { file.partitions->push_back(read_summary(in, element)); });
-        break;
-      default:
-        in.skip(type);
-    }
-  });
-  return file;
-}
-
-// Nothing records the length of a manifest list, so only the snapshot's totals show that blocks are missing.
-void check_totals(const ManifestList& list, const SnapshotRecord& snapshot) {
-  const Properties summary = snapshot.summary();
-  for (const bool of_deletes : {false, true}) {
-    const auto stated = summary.find(of_deletes ? "total-delete-files" : "total-data-files");
-    if (stated == summary.end()) continue;
-    int64_t total = 0;
-    std::from_chars(stated->second.data(), stated->second.data() + stated->second.size(), total);
-    int64_t listed = 0;
-    for (const ManifestFile& file : list) {
-      if (!file.added_files || !file.existing_files) return;
-      if (file.holds_deletes == of_deletes) listed += *file.added_files + *file.existing_files;
-    }
-    if (listed < total) {
-      fail(ErrorKind::kCorrupt, "it is cut short, and lists {} of the snapshot's {} {} files", listed, total,
-           of_deletes ? "delete" : "data");
-    }
-  }
-}
 
 FileFormat read_format(std::string_view name) {
   if (name == "PARQUET" || equals_ignoring_case(name, "parquet")) return FileFormat::kParquet;
@@ -493,21 +298,6 @@ void check_whole(const ManifestFile& listed, int64_t size_bytes, int64_t records
 }
 
 }  // namespace
-
-ManifestList decode_manifest_list(std::string_view bytes, const SnapshotRecord& snapshot) {
-  const avro::ContainerReader file(bytes);
-  const auto schema = parsed_schema(file.header().schema_json);
-  for (const int32_t id : {kManifestPath, kManifestLength, kSpecId}) required_member(schema->root(), id);
-  ManifestList list;
-  size_t largest_block = 0;
-  file.read_records([&](Decoder& in) {
-    largest_block = std::max(largest_block, in.remaining());
-    list.push_back(read_manifest_file(in, schema->root(), snapshot.id));
-  });
-  // Some writers keep wrong totals, so they count only against a file that may have had more blocks.
-  if (file.blocks().size() != 1 || largest_block >= kSmallestFullBlock) check_totals(list, snapshot);
-  return list;
-}
 
 Manifest decode_manifest(std::string_view bytes, const ManifestFile& listed, const Definition& definition) {
   const avro::ContainerReader file(bytes);

@@ -98,6 +98,19 @@ def lake(package, tmp_path):
         yield connection
 
 
+@pytest.fixture
+def save(tmp_path):
+    """`save(name, text)` writes a file to load, and gives its path."""
+
+    def write(name, text):
+        path = tmp_path / "in" / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(text if isinstance(text, bytes) else text.encode())
+        return path
+
+    return write
+
+
 @pytest.fixture(scope="session")
 def minio():
     with running_minio() as server:

@@ -33,3 +33,7 @@ def refusal(lakelet, *arguments, input=b""):
 def described(output):
     """The columns that a load printed for its new table, each as "name TYPE"."""
     return [f"{name} {type}" for name, type in re.findall(r"^  (.+?)  +(.+)$", output, re.MULTILINE)]
+
+
+def pairs(lakelet, table="t"):
+    return [tuple(row.values()) for row in lakelet.rows(f"FROM {table} ORDER BY ALL")]

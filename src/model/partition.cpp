@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "model/calendar.h"
+#include "model/code_points.h"
 #include "model/decimal.h"
 #include "model/error.h"
 #include "model/format_text.h"
@@ -46,18 +47,10 @@ uint32_t hash_of(const Scalar& value, const Type& type) {
   return murmur3({reinterpret_cast<const char*>(&integer), sizeof integer});
 }
 
-std::string_view first_code_points(std::string_view text, int32_t count) {
-  for (size_t i = 0; i < text.size(); ++i) {
-    const bool starts_code_point = (static_cast<unsigned char>(text[i]) & 0xC0) != 0x80;
-    if (starts_code_point && count-- == 0) return text.substr(0, i);
-  }
-  return text;
-}
-
 Scalar truncated(const Scalar& value, const Type& type, int32_t width) {
   if (const auto* bytes = std::get_if<std::string>(&value)) {
-    return type.kind == TypeKind::kString ? std::string(first_code_points(*bytes, width))
-                                          : bytes->substr(0, static_cast<size_t>(width));
+    const auto kept = static_cast<size_t>(width);
+    return bytes->substr(0, type.kind == TypeKind::kString ? prefix_bytes(*bytes, kept) : kept);
   }
   if (const auto* unscaled = std::get_if<Int128>(&value)) return *unscaled - floor_mod(*unscaled, width);
   // At the very bottom of a type the result wraps around, as it does in Java.

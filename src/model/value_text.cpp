@@ -2,6 +2,7 @@
 #include <cmath>
 #include <limits>
 
+#include "model/binary_text.h"
 #include "model/calendar.h"
 #include "model/decimal.h"
 #include "model/format_text.h"
@@ -53,15 +54,6 @@ std::string integer_text(int64_t value, const Type& type) {
   return type.is_timestamp() ? timestamp_text(value, type) : date_text(value);
 }
 
-std::string uuid_text(const std::string& bytes) {
-  std::string text;
-  for (size_t i = 0; i < bytes.size(); ++i) {
-    if (i == 4 || i == 6 || i == 8 || i == 10) text += '-';
-    text += format_text("{:02x}", static_cast<unsigned char>(bytes[i]));
-  }
-  return text;
-}
-
 std::string binary_text(const std::string& bytes) {
   std::string text;
   for (const char c : bytes) {
@@ -86,7 +78,7 @@ std::string to_string(const Scalar& value, const Type& type) {
   }
   if (const auto* bytes = std::get_if<std::string>(&value)) {
     if (type.kind == TypeKind::kString) return *bytes;
-    return type.kind == TypeKind::kUuid ? uuid_text(*bytes) : binary_text(*bytes);
+    return type.kind == TypeKind::kUuid ? format_uuid(*bytes) : binary_text(*bytes);
   }
   return "NULL";
 }

@@ -6,6 +6,7 @@
 #include "model/column_builder.h"
 #include "model/decimal.h"
 #include "model/error.h"
+#include "model/java_text.h"
 
 namespace lakelet::avro {
 namespace {

@@ -4,10 +4,10 @@
 
 #include <algorithm>
 #include <array>
-#include <bit>
 #include <charconv>
 #include <map>
 
+#include "model/code_points.h"
 #include "model/error.h"
 
 namespace lakelet::avro {
@@ -187,16 +187,6 @@ class Parser {
   std::map<std::string, const Node*> named_;
   std::map<const Node*, Extent> extents_;  // of the finished nodes
 };
-
-// Takes the first character off UTF-8 text.
-uint32_t take_code_point(std::string_view& text) {
-  const auto lead = static_cast<uint8_t>(text.front());
-  const size_t size = std::clamp<size_t>(std::countl_one(lead), 1, std::min<size_t>(4, text.size()));
-  uint32_t code = size == 1 ? lead : lead & (0x7FU >> size);
-  for (size_t i = 1; i < size; ++i) code = (code << 6) | (static_cast<uint8_t>(text[i]) & 0x3FU);
-  text.remove_prefix(size);
-  return code;
-}
 
 }  // namespace
 

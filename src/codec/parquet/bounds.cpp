@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cmath>
+#include "model/code_points.h"
 
 namespace lakelet::parquet {
 namespace {
@@ -17,24 +18,13 @@ bool precedes(const Scalar& left, const Scalar& right) {
   return left < right;
 }
 
-bool continues_character(char byte) { return (static_cast<uint8_t>(byte) & 0xC0) == 0x80; }
-
 char32_t pop_character(std::string& text) {
   size_t begin = text.size() - 1;
   while (begin > 0 && continues_character(text[begin])) --begin;
-  const auto lead = static_cast<uint8_t>(text[begin]);
-  char32_t code = lead & (0x7F >> std::countl_one(lead));
-  for (size_t i = begin + 1; i < text.size(); ++i) code = (code << 6) | (static_cast<uint8_t>(text[i]) & 0x3F);
+  std::string_view last = std::string_view(text).substr(begin);
+  const char32_t code = take_code_point(last);
   text.resize(begin);
   return code;
-}
-
-void push_character(std::string& text, char32_t code) {
-  constexpr std::array<char32_t, 4> kLeadBits = {0x00, 0xC0, 0xE0, 0xF0};
-  constexpr std::array<char32_t, 3> kFirstOfLength = {0x80, 0x800, 0x10000};
-  auto continuations = std::ranges::upper_bound(kFirstOfLength, code) - kFirstOfLength.begin();
-  text += static_cast<char>(kLeadBits[continuations] | (code >> (6 * continuations)));
-  while (continuations-- > 0) text += static_cast<char>(0x80 | ((code >> (6 * continuations)) & 0x3F));
 }
 
 template <typename T>
@@ -77,7 +67,7 @@ std::optional<std::string> round_up(std::string_view value, size_t max_bytes, bo
     if (is_text) {
       const char32_t next = pop_character(bound) + 1;
       if (next > kLastCodePoint) continue;
-      push_character(bound, next == kFirstSurrogate ? kAfterSurrogates : next);
+      append_utf8(bound, next == kFirstSurrogate ? kAfterSurrogates : next);
       return bound;
     }
     bound.back() = static_cast<char>(static_cast<uint8_t>(bound.back()) + 1);

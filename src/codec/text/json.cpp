@@ -5,6 +5,7 @@
 
 #include "codec/text/csv.h"
 #include "codec/text/numbers.h"
+#include "model/code_points.h"
 
 namespace lakelet::text {
 namespace {
@@ -17,12 +18,6 @@ size_t comment_size(std::string_view text) {
   if (!text.starts_with("/*")) return 0;
   const size_t end = text.find("*/", 2);
   return end == std::string_view::npos ? 0 : end + 2;
-}
-
-void append_utf8(std::string& text, uint32_t code) {
-  const int tail = (code >= 0x80 ? 1 : 0) + (code >= 0x800 ? 1 : 0) + (code >= 0x10000 ? 1 : 0);
-  text += static_cast<char>(tail == 0 ? code : (0xff80U >> tail) | (code >> (6 * tail)));
-  for (int i = tail - 1; i >= 0; --i) text += static_cast<char>(0x80U | ((code >> (6 * i)) & 0x3fU));
 }
 
 }  // namespace

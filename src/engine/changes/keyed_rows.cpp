@@ -6,8 +6,8 @@
 #include "engine/types.h"
 #include "engine/workspace.h"
 #include "model/file_groups.h"
-#include "model/integer_text.h"
 #include "model/parallel.h"
+#include "model/parse_number.h"
 #include "table/index/paths.h"
 #include "table/index/reader.h"
 #include "table/index/values.h"
@@ -24,7 +24,7 @@ size_t hash_of(std::string_view key) { return std::hash<std::string_view>()(key)
 
 std::optional<Scalar> value_of(std::string_view text, const Type& type) {
   if (type.kind == TypeKind::kString) return std::string(text);
-  if (type.kind == TypeKind::kInt64 || type.is_timestamp()) return integer_of(text);
+  if (type.kind == TypeKind::kInt64 || type.is_timestamp()) return parse_integer(text);
   duckdb::Value value{std::string(text)};
   return value.DefaultTryCastAs(to_duckdb(type), true) && !value.IsNull() ? to_scalar(value, type) : std::nullopt;
 }

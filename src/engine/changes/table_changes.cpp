@@ -6,7 +6,7 @@
 #include "engine/errors.h"
 #include "engine/time_travel.h"
 #include "format/relocated.h"
-#include "model/integer_text.h"
+#include "model/parse_number.h"
 
 namespace lakelet::engine {
 namespace {
@@ -66,7 +66,7 @@ FeedStart feed_bound(duckdb::ClientContext& context, const Transaction& table, c
   const bool is_text = value.type().id() == duckdb::LogicalTypeId::VARCHAR;
   const std::string text = value.ToString();
   if (is_text || value.type().IsIntegral()) {
-    if (const std::optional<int64_t> number = integer_of(text)) return {.version = Version{*number}};
+    if (const std::optional<int64_t> number = parse_integer(text)) return {.version = Version{*number}};
   }
   Value time;
   std::string problem;

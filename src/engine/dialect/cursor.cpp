@@ -5,12 +5,11 @@
 
 #include "engine/dialect/operands.h"
 #include "engine/dialect/statement.h"
+#include "model/code_points.h"
 #include "model/format_text.h"
 
 namespace lakelet::dialect {
 namespace {
-
-bool continues_character(char c) { return (static_cast<unsigned char>(c) & 0xC0) == 0x80; }
 
 size_t start_of_character(std::string_view text, size_t position) {
   while (position > 0 && position < text.size() && continues_character(text[position])) --position;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <charconv>
 #include <optional>
+#include "model/code_points.h"
 
 namespace lakelet::dialect {
 namespace {
@@ -59,13 +60,6 @@ size_t string_continuation(std::string_view text, size_t position) {
     }
   }
   return kNone;
-}
-
-void append_utf8(std::string& out, uint32_t code) {
-  const int extra = code < 0x80 ? 0 : code < 0x800 ? 1 : code < 0x10000 ? 2 : 3;
-  const uint32_t lead = extra == 0 ? 0 : 0xFF80U >> extra;
-  out += static_cast<char>(lead | (code >> (6 * extra)));
-  for (int i = extra - 1; i >= 0; --i) out += static_cast<char>(0x80 | ((code >> (6 * i)) & 0x3F));
 }
 
 // Takes from `fewest` to `most` digits off the front of `text`, or nothing.

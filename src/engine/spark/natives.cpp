@@ -8,6 +8,7 @@
 #include "engine/dialect/spark/patterns.h"
 #include "engine/dialect/spark/string_functions.h"
 #include "engine/dialect/spark/time_text.h"
+#include "model/java_text.h"
 #include "model/text.h"
 
 namespace lakelet::engine::spark {
@@ -44,7 +45,9 @@ Text parse_time(const Row& row) {
 }
 
 Text format_time(const Row& row) { return dialect::format_by_pattern(row.integer(0), row.integer(1), row.text(2)); }
-Text java_text(const Row& row) { return dialect::java_text(row.number(0), row.flag(1)); }
+Text java_text(const Row& row) {
+  return row.flag(1) ? lakelet::java_text(static_cast<float>(row.number(0))) : lakelet::java_text(row.number(0));
+}
 Text with_thousands(const Row& row) { return dialect::with_thousands(std::string(row.text(0))); }
 Text zone(const Row& row) { return dialect::zone_name(row.text(0)); }
 

@@ -8,6 +8,7 @@
 #include "engine/types.h"
 #include "engine/variant/stored_form.h"
 #include "model/calendar.h"
+#include "model/java_text.h"
 
 namespace lakelet::engine {
 

@@ -1,11 +1,11 @@
 #include "engine/dialect/spark/number_text.h"
 
 #include <algorithm>
-#include <array>
 #include <charconv>
 #include <cmath>
 
 #include "engine/dialect/spark/expression.h"
+#include "model/java_text.h"
 #include "model/text.h"
 
 namespace lakelet::dialect {
@@ -124,23 +124,6 @@ std::optional<std::string> plain_decimal(std::string_view text, int64_t scale, R
     result.insert(result.size() - fraction, ".");
   }
   return number->is_negative && !is_zero ? "-" + result : result;
-}
-
-std::string java_text(double value, bool is_float) {
-  if (std::isnan(value)) return "NaN";
-  if (std::isinf(value)) return value < 0 ? "-Infinity" : "Infinity";
-  const bool is_plain = value == 0 || (std::abs(value) >= 1e-3 && std::abs(value) < 1e7);
-  const std::chars_format format = is_plain ? std::chars_format::fixed : std::chars_format::scientific;
-  std::array<char, 40> buffer{};
-  char* const last = buffer.data() + buffer.size();
-  char* const end = (is_float ? std::to_chars(buffer.data(), last, static_cast<float>(value), format)
-                              : std::to_chars(buffer.data(), last, value, format))
-                        .ptr;
-  const std::string_view shortest(buffer.data(), end);
-  const size_t mark = shortest.find('e');
-  std::string text(shortest.substr(0, mark));
-  if (text.find('.') == kNone) text += ".0";
-  return is_plain ? text : text + "E" + std::to_string(std::stoi(std::string(shortest.substr(mark + 1))));
 }
 
 double round_by_spelling(double value, int64_t scale, Rounding rounding) {

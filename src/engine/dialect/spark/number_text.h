@@ -21,9 +21,6 @@ enum class Rounding : uint8_t { kHalfUp, kHalfEven };
 // With `scale` digits after the point. A negative one rounds to tens, hundreds and so on.
 std::optional<std::string> plain_decimal(std::string_view text, int64_t scale, Rounding rounding = Rounding::kHalfUp);
 
-// As Java prints it: 1.0, 1.0E10, NaN.
-std::string java_text(double value, bool is_float = false);
-
 // Spark rounds a binary fraction by its shortest decimal spelling.
 double round_by_spelling(double value, int64_t scale, Rounding rounding);
 

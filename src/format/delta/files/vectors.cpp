@@ -1,9 +1,8 @@
 #include "format/delta/files/vectors.h"
 
-#include <charconv>
-
 #include "codec/deletion_vector.h"
 #include "format/delta/stats/stats_json.h"
+#include "model/binary_text.h"
 #include "model/format_text.h"
 #include "storage/location.h"
 
@@ -12,26 +11,6 @@ namespace {
 
 constexpr size_t kEncodedUuidLength = 20;
 constexpr char kFileVersion = 1;
-
-std::string format_uuid(std::string_view bytes) {
-  std::string text;
-  for (size_t at = 0; at < bytes.size(); ++at) {
-    if (at == 4 || at == 6 || at == 8 || at == 10) text.push_back('-');
-    text += format_text("{:02x}", static_cast<uint8_t>(bytes[at]));
-  }
-  return text;
-}
-
-std::string parse_uuid(std::string text) {
-  std::erase(text, '-');
-  std::string bytes;
-  for (size_t at = 0; at + 1 < text.size(); at += 2) {
-    uint8_t byte = 0;
-    std::from_chars(&text[at], &text[at + 2], byte, 16);
-    bytes.push_back(static_cast<char>(byte));
-  }
-  return bytes;
-}
 
 PositionSet fetch_vector(const TableFolder& folder, const VectorDescriptor& vector, const std::string& path) {
   if (vector.size_bytes < 0 || vector.offset.value_or(0) < 0)
@@ -87,7 +66,8 @@ PositionSet read_vector(const TableFolder& folder, const FileAction& file) {
 
 VectorFile::VectorFile(const TableFolder& folder, std::string_view subfolder)
     : folder_(folder),
-      encoded_uuid_(std::string(subfolder) + encode_z85(parse_uuid(folder.services.environment->random_uuid()))),
+      encoded_uuid_(std::string(subfolder) +
+                    encode_z85(parse_uuid(folder.services.environment->random_uuid()).value())),
       path_(vector_path(folder, {.path_or_inline = encoded_uuid_})),
       bytes_(1, kFileVersion) {}
 

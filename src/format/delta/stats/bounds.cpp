@@ -6,6 +6,7 @@
 #include "format/delta/files/values.h"
 #include "format/delta/metadata/properties.h"
 #include "model/calendar.h"
+#include "model/code_points.h"
 
 namespace lakelet::delta {
 namespace {
@@ -14,15 +15,6 @@ constexpr size_t kUsualPrefixLength = 32;
 constexpr int64_t kMicrosPerMilli = 1000;
 constexpr std::string_view kHighestCharacter = "\xF4\x8F\xBF\xBF";
 constexpr std::string_view kReplacementCharacter = "\xEF\xBF\xBD";
-
-bool continues_character(char byte) { return (static_cast<uint8_t>(byte) & 0xC0) == 0x80; }
-
-size_t prefix_bytes(std::string_view text, size_t characters) {
-  for (size_t at = 0; at < text.size(); ++at) {
-    if (!continues_character(text[at]) && characters-- == 0) return at;
-  }
-  return text.size();
-}
 
 // A string above all that start with `prefix`, or NULL if there is none. Raising a character's last byte keeps it
 // valid.

@@ -1,9 +1,9 @@
 #include "format/hudi/metadata/java_properties.h"
 
 #include <algorithm>
-#include <bit>
 #include <charconv>
 
+#include "model/code_points.h"
 #include "model/format_text.h"
 
 namespace lakelet::hudi {
@@ -13,17 +13,6 @@ constexpr std::string_view kBlanks = " \t\f";
 
 void skip_any(std::string_view& text, std::string_view characters) {
   text.remove_prefix(std::min(text.find_first_not_of(characters), text.size()));
-}
-
-void append_utf8(std::string& out, uint32_t code) {
-  if (code < 0x80) {
-    out += static_cast<char>(code);
-    return;
-  }
-  int following = 3;
-  if (code < 0x10000) following = code < 0x800 ? 1 : 2;
-  out += static_cast<char>((0xFF80U >> following) | (code >> (6 * following)));
-  while (following-- > 0) out += static_cast<char>(0x80U | ((code >> (6 * following)) & 0x3FU));
 }
 
 // Takes "\uXXXX" if the text starts with it.
@@ -61,15 +50,6 @@ std::string take_until(std::string_view& text, std::string_view ends) {
     append_utf8(out, static_cast<unsigned char>(next));
   }
   return out;
-}
-
-uint32_t take_code_point(std::string_view& text) {
-  const auto first = static_cast<unsigned char>(text.front());
-  const size_t length = std::clamp<size_t>(std::countl_one(first), 1, text.size());
-  uint32_t code = first < 0x80 ? first : first & (0x7FU >> length);
-  for (const char next : text.substr(1, length - 1)) code = (code << 6) | (static_cast<unsigned char>(next) & 0x3FU);
-  text.remove_prefix(length);
-  return code;
 }
 
 void append_escaped(std::string& out, std::string_view text, bool is_key) {

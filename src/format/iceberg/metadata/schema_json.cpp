@@ -2,12 +2,12 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
 #include <set>
 
 #include "format/iceberg/metadata/json_parts.h"
 #include "format/iceberg/metadata/values.h"
 #include "model/decimal.h"
+#include "model/parse_number.h"
 #include "model/text.h"
 
 namespace lakelet::iceberg {
@@ -53,9 +53,7 @@ std::string without_spaces(std::string_view name) {
 // The number that is all of `text` between `prefix` and `suffix`.
 std::optional<int32_t> number_between(std::string_view text, std::string_view prefix, char suffix) {
   if (!text.starts_with(prefix) || text.size() <= prefix.size() || !text.ends_with(suffix)) return std::nullopt;
-  int32_t number = 0;
-  const auto [end, error] = std::from_chars(text.data() + prefix.size(), &text.back(), number);
-  return error == std::errc() && end == &text.back() ? std::optional(number) : std::nullopt;
+  return parse_number<int32_t>(text.substr(prefix.size(), text.size() - prefix.size() - 1));
 }
 
 void read_primitive(std::string_view stored, Field& field) {

@@ -1,12 +1,12 @@
 #include "format/iceberg/metadata/values.h"
 
 #include <algorithm>
-#include <charconv>
 #include <cmath>
 #include <cstring>
 #include <limits>
 
 #include "format/iceberg/metadata/json_parts.h"
+#include "model/binary_text.h"
 #include "model/calendar.h"
 #include "model/decimal.h"
 
@@ -40,24 +40,6 @@ std::optional<Scalar> decimal_from_bytes(std::string_view bytes) {
   Int128 value = static_cast<int8_t>(bytes.front());
   for (const char byte : bytes.substr(1)) value = (value * 256) + static_cast<uint8_t>(byte);
   return value;
-}
-
-std::string to_hex(std::string_view bytes) {
-  constexpr std::string_view kDigits = "0123456789abcdef";
-  std::string text;
-  for (const char byte : bytes) text += {kDigits[static_cast<uint8_t>(byte) >> 4], kDigits[byte & 0xF]};
-  return text;
-}
-
-std::optional<Scalar> from_hex(std::string_view text, std::optional<size_t> length) {
-  if (text.size() % 2 != 0 || text.size() / 2 != length.value_or(text.size() / 2)) return std::nullopt;
-  std::string bytes;
-  for (const char* digits = text.data(); digits != text.data() + text.size(); digits += 2) {
-    uint8_t byte = 0;
-    if (std::from_chars(digits, digits + 2, byte, 16).ptr != digits + 2) return std::nullopt;
-    bytes.push_back(static_cast<char>(byte));
-  }
-  return bytes;
 }
 
 std::string timestamp_to_text(int64_t value, const Type& type) {
@@ -96,14 +78,11 @@ std::optional<Scalar> from_text(std::string_view text, const Type& type) {
     case TypeKind::kString:
       return std::string(text);
     case TypeKind::kBinary:
-      return from_hex(text, std::nullopt);
+      return from_hex(text);
     case TypeKind::kFixed:
-      return from_hex(text, type.precision);
-    case TypeKind::kUuid: {
-      std::string digits(text);
-      std::erase(digits, '-');
-      return from_hex(digits, kUuidBytes);
-    }
+      return std::ssize(text) == 2 * int64_t{type.precision} ? from_hex(text) : std::nullopt;
+    case TypeKind::kUuid:
+      return parse_uuid(text);
     default:
       return std::nullopt;
   }

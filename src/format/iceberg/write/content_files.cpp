@@ -10,6 +10,7 @@
 #include "format/iceberg/adapt/properties.h"
 #include "format/iceberg/face/face.h"
 #include "format/iceberg/metadata/values.h"
+#include "model/code_points.h"
 #include "model/column_builder.h"
 #include "model/error.h"
 #include "model/parallel.h"
@@ -77,14 +78,6 @@ class MetricsRules {
     }
   }
 
-  static size_t bytes_in(std::string_view text, size_t characters) {
-    for (size_t i = 0; i < text.size(); ++i) {
-      const bool starts_character = (static_cast<uint8_t>(text[i]) & 0xC0U) != 0x80U;
-      if (starts_character && characters-- == 0) return i;
-    }
-    return text.size();
-  }
-
   static std::optional<std::string> bound(const Scalar& value, const MeasuredColumn& column, parquet::Side side) {
     const size_t length = column.mode.bound_length;
     if (is_null(value) || length == 0) return std::nullopt;
@@ -93,7 +86,7 @@ class MetricsRules {
     std::string bytes = value_to_bytes(value, column.type);
     const bool is_text = column.type.kind == TypeKind::kString;
     if (!is_text && column.type.kind != TypeKind::kBinary) return bytes;
-    const size_t kept = is_text ? bytes_in(bytes, length) : length;
+    const size_t kept = is_text ? prefix_bytes(bytes, length) : length;
     if (kept >= bytes.size()) return bytes;
     return side == parquet::Side::kLower ? bytes.substr(0, kept) : parquet::round_up(bytes, kept, is_text);
   }

@@ -8,6 +8,7 @@
 
 #include "format/iceberg/table.h"
 #include "format/iceberg/write/new_files.h"
+#include "model/millis.h"
 
 namespace lakelet::iceberg {
 
@@ -51,9 +52,5 @@ struct Revision {
 // with the wrong snapshot.
 std::vector<SnapshotLogEntry> cut_snapshot_log(std::vector<SnapshotLogEntry>& log,
                                                const std::function<bool(int64_t)>& is_gone);
-
-inline int64_t to_millis(Timestamp time) {
-  return std::chrono::floor<std::chrono::milliseconds>(time.time_since_epoch()).count();
-}
 
 }  // namespace lakelet::iceberg

@@ -5,70 +5,29 @@
 
 #include "format/delta/metadata/properties.h"
 #include "format/delta/metadata/table_definition.h"
+#include "format/hudi/adapt/properties.h"
 #include "format/iceberg/adapt/properties.h"
 #include "format/iceberg/metadata/describe.h"
+#include "model/index_properties.h"
+#include "model/millis.h"
 
 namespace lakelet {
 namespace {
 
-// Each stands for the keys that start with it.
-constexpr std::string_view kTiedToFiles[] = {
-    "delta.inCommitTimestampEnablement",
-    "delta.rowTracking.",
-    "delta.rowTrackingSuspended",
-    "delta.requireCheckpointProtection",
-    "write.data.path",
-    "write.metadata.path",
-    "lakelet.state.",
-    "lakelet.directory-history.",
-    "lakelet.publish",
-    "lakelet.face.",
-    "lakelet.tag.",
-    "lakelet.view.",
-};
-constexpr std::string_view kDerived[] = {
-    "delta.columnMapping.maxColumnId",
-    "delta.constraints.",
-    "lakelet.primary_key",
-    "lakelet.ordering_field",
-    "lakelet.definition.",
-    "lakelet.index.",
-    "lakelet.clustering",
-    "schema.name-mapping.",
-    "comment",
-    "hoodie.table.name",
-    "hoodie.database.",
-    "hoodie.table.checksum",
-    "hoodie.table.create.",
-    "hoodie.table.metadata.",
-    "hoodie.table.recordkey.",
-    "hoodie.table.partition.",
-    "hoodie.table.ordering.",
-    "hoodie.table.precombine.",
-    "hoodie.table.keygenerator.",
-    "hoodie.table.initial.",
-    "hoodie.table.type",
-    "hoodie.table.base.",
-    "hoodie.table.format",
-    "hoodie.table.timeline.",
-    "hoodie.timeline.",
-    "hoodie.archivelog.",
-    "hoodie.populate.",
-    "hoodie.record.merge.",
-    "hoodie.compaction.payload.",
-    "hoodie.table.legacy.",
-    "hoodie.table.index.defs.",
-    "hoodie.keygen.",
-};
-constexpr std::string_view kNative[] = {"delta.",         "write.",   "read.",
-                                        "commit.",        "history.", "gc.",
-                                        "format-version", "hoodie.",  "lakelet.listed-snapshots",
-                                        "lakelet.hudi."};
+// Each stands for the keys that start with it. The formats list their own beside their properties.
+using Prefixes = std::span<const std::string_view>;
+constexpr std::string_view kTiedToFiles[] = {"lakelet.publish", "lakelet.face.", "lakelet.tag.", "lakelet.view."};
+constexpr std::string_view kDerived[] = {index::kPropertyPrefix, "lakelet.clustering"};
 
-void erase_starting(Properties& properties, std::span<const std::string_view> prefixes) {
-  std::erase_if(properties, [&](const auto& entry) {
-    return std::ranges::any_of(prefixes, [&](std::string_view prefix) { return entry.first.starts_with(prefix); });
-  });
+void erase_starting(Properties& properties, std::initializer_list<Prefixes> lists) {
+  for (const Prefixes prefixes : lists) {
+    for (const std::string_view prefix : prefixes)
+      std::erase_if(properties, [&](const auto& entry) { return entry.first.starts_with(prefix); });
+  }
+}
+
+void erase_tied_to_files(Properties& properties) {
+  erase_starting(properties, {kTiedToFiles, delta::property::kTiedToFiles, iceberg::property::kTiedToFiles});
 }
 
 template <typename Definition>
@@ -86,33 +45,32 @@ TableDetails details_of(const TableMetadata& table) {
                        .reader_version = own->protocol.reader_version,
                        .writer_version = own->protocol.writer_version,
                        .features = own->protocol.writer_features};
-  if (const auto millis = own->metadata.created_millis) details.created = Timestamp(std::chrono::milliseconds(*millis));
+  if (const auto millis = own->metadata.created_millis) details.created = from_millis(*millis);
   std::ranges::sort(details.features);
   return details;
 }
 
 Properties declared_properties(const TableMetadata& table) {
   Properties properties = table.properties;
-  erase_starting(properties, kTiedToFiles);
-  erase_starting(properties, kDerived);
+  erase_tied_to_files(properties);
+  erase_starting(properties, {kDerived, delta::property::kDerived, iceberg::property::kDerived, hudi::kDerivedKeys});
   return properties;
 }
 
 Properties portable_properties(const TableMetadata& table) {
   Properties properties = declared_properties(table);
-  erase_starting(properties, kNative);
+  erase_starting(properties, {delta::property::kNative, iceberg::property::kNative, hudi::kNativeKeys});
   return properties;
 }
 
 std::optional<TableMetadata> shallow_clone_of(const TableMetadata& table, const std::string& location,
                                               Environment& environment) {
   TableMetadata clone = table;
-  erase_starting(clone.properties, kTiedToFiles);
+  erase_tied_to_files(clone.properties);
   if (const auto* own = definition_as<delta::TableDefinition>(table)) {
     auto definition = std::make_shared<delta::TableDefinition>(*own);
     definition->metadata.id = environment.random_uuid();
-    definition->metadata.created_millis =
-        std::chrono::duration_cast<std::chrono::milliseconds>(environment.now().time_since_epoch()).count();
+    definition->metadata.created_millis = to_millis(environment.now());
     definition->metadata.configuration = clone.properties;
     clone.native = std::move(definition);
     return clone;

@@ -140,18 +140,6 @@ TableMetadata finish(TableMetadata table, TableDefinition definition, const Tabl
   return table;
 }
 
-// Values that were handed out since must not be handed out again.
-void keep_high_water_marks(const Schema& current, Schema& restored) {
-  for (Field& field : restored.fields) {
-    const auto now = std::ranges::find(current.fields, field.stored_name, &Field::stored_name);
-    if (!field.identity || now == current.fields.end() || !now->identity || !now->identity->high_water_mark) continue;
-    if (field.identity->start != now->identity->start || field.identity->step != now->identity->step) continue;
-    const int64_t mark = *now->identity->high_water_mark;
-    const int64_t past = field.identity->high_water_mark.value_or(mark);
-    field.identity->high_water_mark = field.identity->step > 0 ? std::max(mark, past) : std::min(mark, past);
-  }
-}
-
 }  // namespace
 
 TableMetadata adapt(const TableFolder& folder, const TableMetadata* stored, TableMetadata wanted, bool replaces_rows) {
@@ -160,12 +148,9 @@ TableMetadata adapt(const TableFolder& folder, const TableMetadata* stored, Tabl
   const TableMetadata* current = stored != nullptr ? &revealed : nullptr;
   TableDefinition definition = current != nullptr ? definition_of(*current) : new_definition(folder);
   const Properties given = wanted.properties;
-  Draft draft{.folder = folder,
-              .current = current,
-              .original = replaces_rows && !wanted.native ? nullptr : current,
-              .keeps_rows = current != nullptr && !replaces_rows,
-              .table = std::move(wanted),
-              .protocol = definition.protocol};
+  Draft draft{{current, std::move(wanted), replaces_rows, std::bind_front(&TableFolder::refuse_with, &folder)},
+              folder,
+              definition.protocol};
   adapt_properties(draft);
   read_native_keys(draft);
   update_stats_columns(draft);
@@ -202,7 +187,7 @@ TableMetadata adapt_restored(const TableFolder& folder, const TableMetadata& cur
   for (const char* key : {property::kMaxColumnId, property::kRowIdColumn, property::kRowVersionColumn}) {
     if (const auto found = past.properties.find(key); found != past.properties.end()) table.properties.insert(*found);
   }
-  keep_high_water_marks(current.schema, table.schema);
+  keep_high_water_marks(current.schema, table.schema, &Field::stored_name);
   const TableMetadata revealed = reveal_columns(current);
   return finish(std::move(table), std::move(definition), &revealed);
 }

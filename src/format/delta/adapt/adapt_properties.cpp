@@ -7,70 +7,66 @@
 namespace lakelet::delta {
 namespace {
 
-struct Syntax {
-  bool (*accepts)(std::string_view);
-  std::string_view description;
-};
-
-constexpr Syntax kFlag{[](std::string_view text) { return parse_flag(text).has_value(); }, "true or false"};
-constexpr Syntax kPositive{
+constexpr PropertySyntax kPositive{
     [](std::string_view text) { return parse_integer(text) > 0 && parse_integer(text) <= INT32_MAX; },
     "a positive integer"};
-constexpr Syntax kCount{
+constexpr PropertySyntax kCount{
     [](std::string_view text) { return parse_integer(text) >= -1 && parse_integer(text) <= INT32_MAX; },
     "a count, or -1 for all"};
-constexpr Syntax kBytes{[](std::string_view text) { return parse_bytes(text).has_value(); }, "a size such as '128mb'"};
-constexpr Syntax kDuration{[](std::string_view text) { return parse_duration(text).has_value(); },
-                           "a duration such as 'interval 7 days'"};
-constexpr Syntax kCodec{[](std::string_view text) { return parse_codec(text).has_value(); },
-                        "snappy, zstd, gzip or none"};
-constexpr Syntax kColumns{[](std::string_view text) { return parse_paths(text).has_value(); },
-                          "columns between commas"};
-constexpr Syntax kPolicy{[](std::string_view text) { return text == "classic" || text == "v2"; }, "classic or v2"};
-constexpr Syntax kMapping{[](std::string_view text) { return text == "none" || text == "name" || text == "id"; },
-                          "none, name or id"};
-constexpr Syntax kIsolation{[](std::string_view text) { return text == "Serializable"; }, "Serializable"};
-constexpr Syntax kPageVersion{[](std::string_view text) { return text == "1.0.0"; }, "1.0.0"};
-constexpr Syntax kReader{[](std::string_view text) { return parse_integer(text) > 0 && parse_integer(text) <= 3; },
-                         "1 to 3"};
-constexpr Syntax kWriter{[](std::string_view text) { return parse_integer(text) > 0 && parse_integer(text) <= 7; },
-                         "1 to 7"};
+constexpr PropertySyntax kBytes{[](std::string_view text) { return parse_bytes(text).has_value(); },
+                                "a size such as '128mb'"};
+constexpr PropertySyntax kDuration{[](std::string_view text) { return parse_duration(text).has_value(); },
+                                   "a duration such as 'interval 7 days'"};
+constexpr PropertySyntax kCodec{[](std::string_view text) { return parse_codec(text).has_value(); },
+                                "snappy, zstd, gzip or none"};
+constexpr PropertySyntax kColumns{[](std::string_view text) { return parse_paths(text).has_value(); },
+                                  "columns between commas"};
+constexpr PropertySyntax kPolicy{[](std::string_view text) { return text == "classic" || text == "v2"; },
+                                 "classic or v2"};
+constexpr PropertySyntax kMapping{
+    [](std::string_view text) { return text == "none" || text == "name" || text == "id"; }, "none, name or id"};
+constexpr PropertySyntax kIsolation{[](std::string_view text) { return text == "Serializable"; }, "Serializable"};
+constexpr PropertySyntax kPageVersion{[](std::string_view text) { return text == "1.0.0"; }, "1.0.0"};
+constexpr PropertySyntax kReader{
+    [](std::string_view text) { return parse_integer(text) > 0 && parse_integer(text) <= 3; }, "1 to 3"};
+constexpr PropertySyntax kWriter{
+    [](std::string_view text) { return parse_integer(text) > 0 && parse_integer(text) <= 7; }, "1 to 7"};
 
 struct Setting {
   const char* key;
-  Syntax syntax;
+  PropertySyntax syntax;
   std::string_view feature{};  // what the table needs when the flag is true
 };
 
 constexpr auto kSettings = std::to_array<Setting>({
-    {property::kAppendOnly, kFlag, feature::kAppendOnly},
-    {property::kChangeDataFeed, kFlag, feature::kChangeDataFeed},
-    {property::kDeletionVectors, kFlag, feature::kDeletionVectors},
-    {property::kInCommitTimestamps, kFlag, feature::kInCommitTimestamp},
-    {property::kRowTracking, kFlag, feature::kRowTracking},
-    {property::kTypeWidening, kFlag, feature::kTypeWidening},
-    {property::kVariantShredding, kFlag, feature::kVariantShredding},
+    {property::kAppendOnly, kFlagSyntax, feature::kAppendOnly},
+    {property::kChangeDataFeed, kFlagSyntax, feature::kChangeDataFeed},
+    {property::kDeletionVectors, kFlagSyntax, feature::kDeletionVectors},
+    {property::kInCommitTimestamps, kFlagSyntax, feature::kInCommitTimestamp},
+    {property::kRowTracking, kFlagSyntax, feature::kRowTracking},
+    {property::kTypeWidening, kFlagSyntax, feature::kTypeWidening},
+    {property::kVariantShredding, kFlagSyntax, feature::kVariantShredding},
     {property::kCheckpointInterval, kPositive},
     {property::kCheckpointPolicy, kPolicy},
     {property::kCodec, kCodec},
     {property::kFileRetention, kDuration},
     {property::kIndexedColumns, kCount},
-    {property::kLogCleanup, kFlag},
+    {property::kLogCleanup, kFlagSyntax},
     {property::kLogRetention, kDuration},
     {property::kMappingMode, kMapping},
     {property::kMinReaderVersion, kReader},
     {property::kMinWriterVersion, kWriter},
-    {property::kRandomPrefixes, kFlag},
+    {property::kRandomPrefixes, kFlagSyntax},
     {property::kRandomPrefixLength, kPositive},
-    {property::kStatsAsJson, kFlag},
-    {property::kStatsAsStruct, kFlag},
+    {property::kStatsAsJson, kFlagSyntax},
+    {property::kStatsAsStruct, kFlagSyntax},
     {property::kStatsColumns, kColumns},
-    {property::kStoresPartitionColumns, kFlag},
+    {property::kStoresPartitionColumns, kFlagSyntax},
     {property::kStringPrefixLength, kPositive},
     {property::kTargetFileSize, kBytes},
     {property::kTransactionRetention, kDuration},
-    {"delta.autoOptimize.autoCompact", kFlag},
-    {"delta.autoOptimize.optimizeWrite", kFlag},
+    {"delta.autoOptimize.autoCompact", kFlagSyntax},
+    {"delta.autoOptimize.optimizeWrite", kFlagSyntax},
     {"delta.checkpointRetentionDuration", kDuration},
     {"delta.isolationLevel", kIsolation},
     {"delta.parquet.format.version", kPageVersion},
@@ -116,10 +112,7 @@ void apply_setting(Draft& draft, const std::string& given_key, const std::string
                         "Lakelet does not support the property '{}'. Check its spelling, or leave it out.", given_key);
   }
   const std::string key = setting->key;
-  if (!setting->syntax.accepts(value)) {
-    draft.folder.refuse(ErrorKind::kInvalid, "the property '{}' cannot be '{}'. It must be {}.", key, value,
-                        setting->syntax.description);
-  }
+  draft.check_value(key, value, setting->syntax);
   const auto version = static_cast<int32_t>(parse_integer(value).value_or(1));
   if (key == property::kMinReaderVersion) {
     draft.protocol.raise_to(version, 1);
@@ -161,10 +154,8 @@ void store_checks(Draft& draft) {
   std::erase_if(properties, [](const auto& entry) { return is_constraint(entry.first); });
   for (const CheckConstraint& check : draft.table.checks) {
     const std::string key = std::string(property::kConstraintPrefix) + check.name;
-    const std::string& condition = check.condition.spark_sql;
-    // Spark looks constraints up in lower case, and fails a row for which one is NULL.
-    properties[before.contains(key) ? key : to_lower(key)] =
-        check.null_passes ? "coalesce(" + condition + ", true)" : condition;
+    // Spark looks constraints up in lower case.
+    properties[before.contains(key) ? key : to_lower(key)] = stored_condition(check);
     draft.protocol.add(feature::kCheckConstraints);
   }
 }
@@ -200,10 +191,7 @@ void adapt_properties(Draft& draft) {
 }
 
 void carry_history_properties(const Properties& current, Properties& next) {
-  for (const char* key : kHistoryKeys) {
-    next.erase(key);
-    if (const auto found = current.find(key); found != current.end()) next.insert(*found);
-  }
+  carry_properties(kHistoryKeys, current, next);
   if (const auto found = current.find(property::kInCommitTimestamps); found != current.end()) next.insert(*found);
 }
 

@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <map>
 #include <set>
 
 #include "format/delta/adapt/draft.h"
@@ -84,28 +83,17 @@ class SchemaAdapter {
     adapt_struct(table.schema.fields, draft_.original != nullptr ? &draft_.original->schema.fields : nullptr);
     number_parts(table.schema.fields);
     if (is_mapped_) table.properties[property::kMaxColumnId] = std::to_string(highest_id_);
-    for (FieldId& id : table.primary_key) id = final_id(id);
-    for (FieldId& id : table.clustering) id = final_id(id);
-    if (table.ordering_field) table.ordering_field = final_id(*table.ordering_field);
+    draft_.use_final_ids_for_keys();
     for (PartitionField& part : table.partition_specs.back().fields) {
-      part.source = final_id(part.source);
+      part.source = draft_.final_id(part.source);
       part.name = table.schema.find(part.source)->name;
     }
   }
 
  private:
-  FieldId final_id(FieldId id) const {
-    const auto found = final_ids_.find(id);
-    if (found == final_ids_.end()) {
-      draft_.folder.refuse(ErrorKind::kInvalid, "a key, ordering or clustering column is gone. Keep it in the table.");
-    }
-    return found->second;
-  }
-
   // `old_fields` is nullptr for a struct that is new itself.
   void adapt_struct(std::vector<Field>& fields, const std::vector<Field>* old_fields) {
-    if (fields.empty())
-      draft_.folder.refuse(ErrorKind::kInvalid, "a table or a struct needs at least one field. Add one.");
+    draft_.check_not_empty(fields);
     std::set<std::string> names;
     for (Field& field : fields) {
       if (field.name.empty() || !names.insert(to_lower(field.name)).second) {
@@ -113,7 +101,8 @@ class SchemaAdapter {
                              field.name);
       }
       const Field* old = old_fields != nullptr ? find_by_id(*old_fields, field.id) : nullptr;
-      if (old == nullptr && old_fields != nullptr && draft_.keeps_rows) check_addable(field);
+      if (old == nullptr && old_fields != nullptr && draft_.keeps_rows)
+        draft_.check_nulls_suit(field, field.name, "Delta");
       field.initial_default = Scalar();
       identify(field, old);
       adapt_type(field.type, old != nullptr ? &old->type : nullptr, field, "");
@@ -121,27 +110,9 @@ class SchemaAdapter {
     }
   }
 
-  void check_addable(const Field& field) const {
-    if (field.generated_as || field.identity) {
-      draft_.folder.refuse(
-          ErrorKind::kUnsupported,
-          "Delta cannot add '{}' as a generated or identity column. Declare it in CREATE OR REPLACE TABLE.",
-          field.name);
-    }
-    std::string_view what;
-    if (!field.nullable) what = "NOT NULL";
-    if (!is_null(field.initial_default)) what = "with a default for existing rows";
-    if (what.empty()) return;
-    draft_.folder.refuse(
-        ErrorKind::kUnsupported,
-        "Delta cannot add '{}' {}, as existing rows hold NULL in it. Add a plain column, fill it with UPDATE, "
-        "and then use ALTER COLUMN.",
-        field.name, what);
-  }
-
   void identify(Field& field, const Field* old) {
     const FieldId id = old != nullptr ? old->id : FieldId{++highest_id_};
-    final_ids_[std::exchange(field.id, id)] = id;
+    draft_.give_id(field, id);
     field.stored_id = is_mapped_ ? std::optional(static_cast<int32_t>(id)) : std::nullopt;
     // A new table may adopt files, which have their columns under these names.
     if (!is_mapped_ || (draft_.current == nullptr && !field.mapped_names.empty())) {
@@ -173,15 +144,13 @@ class SchemaAdapter {
   }
 
   void adapt_parts(Type& type, const Type* old, Field& owner, const std::string& part_path) {
+    name_parts(type);
     for (size_t position = 0; position < type.children.size(); ++position) {
       Field& part = type.children[position];
       const Field* old_part = old != nullptr ? &old->children[position] : nullptr;
       part.id = old_part != nullptr ? old_part->id : FieldId{++highest_part_id_};
-      part.name = position == 0 ? "key" : "value";
-      if (type.kind == TypeKind::kList) part.name = "element";
       part.stored_name = part.name;
       part.stored_id.reset();
-      part.nullable = part.nullable && part.name != "key";
       adapt_type(part.type, old_part != nullptr ? &old_part->type : nullptr, owner,
                  part_path.empty() ? part.name : part_path + "." + part.name);
     }
@@ -214,15 +183,8 @@ class SchemaAdapter {
   }
 
   void add_features(const Field& field) {
-    if (field.identity && (field.type.kind != TypeKind::kInt64 || field.identity->step == 0)) {
-      draft_.folder.refuse(ErrorKind::kInvalid, "the identity column '{}' must be BIGINT, with a step other than 0.",
-                           field.name);
-    }
-    if (field.type.kind == TypeKind::kVariant && (field.write_default || field.generated_as)) {
-      draft_.folder.refuse(ErrorKind::kUnsupported,
-                           "the VARIANT column '{}' can be neither generated nor have a default. Leave that out.",
-                           field.name);
-    }
+    draft_.check_identity(field, field.name);
+    draft_.check_variant(field);
     if (!field.nullable) draft_.protocol.add(feature::kInvariants);
     if (field.generated_as) draft_.protocol.add(feature::kGeneratedColumns);
     if (field.identity) draft_.protocol.add(feature::kIdentityColumns);
@@ -233,7 +195,6 @@ class SchemaAdapter {
   bool is_mapped_;
   int32_t highest_id_ = 0;
   int32_t highest_part_id_ = kFirstPartId - 1;
-  std::map<FieldId, FieldId> final_ids_;
 };
 
 }  // namespace

@@ -1,7 +1,6 @@
 #include "format/delta/files/values.h"
 
 #include <algorithm>
-#include <charconv>
 #include <cmath>
 
 #include "format/delta/files/file_action.h"
@@ -21,14 +20,6 @@ namespace {
 
 constexpr size_t kLongestSegment = 200;
 constexpr size_t kLongestFolder = 600;
-
-template <typename Float>
-std::optional<Scalar> parse_float(std::string_view text) {
-  Float value = 0;
-  const auto [end, error] = std::from_chars(text.begin(), text.end(), value);
-  if (error != std::errc() || end != text.end()) return std::nullopt;
-  return static_cast<double>(value);
-}
 
 std::optional<Scalar> parse_whole_number(std::string_view text, int bits) {
   std::optional<Int128> value = parse_integer(text);
@@ -118,9 +109,9 @@ std::optional<Scalar> parse_value(std::string_view text, const Type& type) {
     case TypeKind::kInt64:
       return parse_whole_number(text, 64);
     case TypeKind::kFloat:
-      return parse_float<float>(text);
+      return parse_number<float>(text);
     case TypeKind::kDouble:
-      return parse_float<double>(text);
+      return parse_number<double>(text);
     case TypeKind::kDecimal:
       return parse_decimal(text, type.precision, type.scale);
     case TypeKind::kDate:

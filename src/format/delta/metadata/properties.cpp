@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <array>
 #include <cctype>
-#include <charconv>
 #include <ranges>
 
 #include "model/text.h"
@@ -62,17 +61,6 @@ std::string quote_if_odd(const std::string& name) {
 
 }  // namespace
 
-std::optional<bool> parse_flag(std::string_view text) {
-  if (equals_ignoring_case(text, "true")) return true;
-  return equals_ignoring_case(text, "false") ? std::optional(false) : std::nullopt;
-}
-
-std::optional<int64_t> parse_integer(std::string_view text) {
-  int64_t value = 0;
-  const auto [end, error] = std::from_chars(text.begin(), text.end(), value);
-  return error == std::errc() && end == text.end() ? std::optional(value) : std::nullopt;
-}
-
 std::optional<int64_t> parse_bytes(std::string_view text) {
   std::string digits = to_lower(text);
   if (digits.ends_with('b')) digits.pop_back();
@@ -102,14 +90,6 @@ std::optional<microseconds> parse_duration(std::string_view text) {
   return total;
 }
 
-std::optional<Compression> parse_codec(std::string_view text) {
-  const std::string name = to_lower(text);
-  if (name == "none" || name == "uncompressed") return Compression::kNone;
-  if (name == "snappy") return Compression::kSnappy;
-  if (name == "zstd") return Compression::kZstd;
-  return name == "gzip" ? std::optional(Compression::kGzip) : std::nullopt;
-}
-
 std::optional<std::vector<FieldPath>> parse_paths(std::string_view text) {
   std::vector<FieldPath> paths;
   if (text.empty()) return paths;
@@ -133,17 +113,8 @@ std::string format_paths(const std::vector<FieldPath>& paths) {
   return join(texts, ",");
 }
 
-std::string_view text_of(const Properties& properties, const std::string& key) {
-  const auto found = properties.find(key);
-  return found == properties.end() ? std::string_view() : found->second;
-}
-
 bool flag_of(const Properties& properties, const std::string& key, bool fallback) {
   return parse_flag(text_of(properties, key)).value_or(fallback);
-}
-
-std::optional<int64_t> integer_of(const Properties& properties, const std::string& key) {
-  return parse_integer(text_of(properties, key));
 }
 
 microseconds retention_of(const Properties& properties, const std::string& key, microseconds fallback) {

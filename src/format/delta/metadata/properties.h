@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "model/table_metadata.h"
+#include "format/property_values.h"
 
 namespace lakelet::delta {
 
@@ -50,27 +50,27 @@ inline constexpr const char* kVariantShredding = "delta.enableVariantShredding";
 
 inline constexpr std::string_view kConstraintPrefix = "delta.constraints.";
 inline constexpr std::string_view kFeaturePrefix = "delta.feature.";
+// What a copy of the table leaves out, by the starts of keys. See table_details.h.
+inline constexpr std::string_view kTiedToFiles[] = {"delta.inCommitTimestampEnablement", "delta.rowTracking.",
+                                                    kRowTrackingSuspended, "delta.requireCheckpointProtection"};
+inline constexpr std::string_view kDerived[] = {kMaxColumnId, kConstraintPrefix, kPrimaryKey, kOrderingField};
+inline constexpr std::string_view kNative[] = {"delta."};
+
 }  // namespace property
 
 // Longer than any table lives.
 inline constexpr std::chrono::microseconds kForever = std::chrono::hours(24 * 365 * 1000);
 
 // The parsers give nullopt for text that is not valid.
-std::optional<bool> parse_flag(std::string_view text);
-std::optional<int64_t> parse_integer(std::string_view text);
 // "33554432" or "32mb".
 std::optional<int64_t> parse_bytes(std::string_view text);
 // "interval 1 week" or "2 days 12 hours".
 std::optional<std::chrono::microseconds> parse_duration(std::string_view text);
-std::optional<Compression> parse_codec(std::string_view text);
 // Column paths between commas, with backticks around odd names: "a, s.b, `c d`".
 std::optional<std::vector<FieldPath>> parse_paths(std::string_view text);
 std::string format_paths(const std::vector<FieldPath>& paths);
 
-// Empty if it is not set.
-std::string_view text_of(const Properties& properties, const std::string& key);
 bool flag_of(const Properties& properties, const std::string& key, bool fallback = false);
-std::optional<int64_t> integer_of(const Properties& properties, const std::string& key);
 // A value that cannot be understood keeps everything.
 std::chrono::microseconds retention_of(const Properties& properties, const std::string& key,
                                        std::chrono::microseconds fallback);

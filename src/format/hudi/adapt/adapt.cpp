@@ -4,6 +4,7 @@
 
 #include "codec/avro/schema.h"
 #include "format/hudi/adapt/draft.h"
+#include "format/hudi/adapt/properties.h"
 #include "format/hudi/keys/time_fields.h"
 #include "format/hudi/metadata/avro_schema.h"
 #include "format/hudi/metadata/describe.h"
@@ -66,28 +67,13 @@ TableMetadata describe_checked(const TableFolder& folder, Properties config, con
   return describe_table(folder, parsed, avro_schema, definition);
 }
 
-// Values that were handed out since must not be handed out again.
-void keep_high_water_marks(const Schema& current, Schema& restored) {
-  for (Field& field : restored.fields) {
-    const auto now = std::ranges::find(current.fields, field.name, &Field::name);
-    if (!field.identity || now == current.fields.end() || !now->identity || !now->identity->high_water_mark) continue;
-    if (field.identity->start != now->identity->start || field.identity->step != now->identity->step) continue;
-    const int64_t mark = *now->identity->high_water_mark;
-    const int64_t past = field.identity->high_water_mark.value_or(mark);
-    field.identity->high_water_mark = field.identity->step > 0 ? std::max(mark, past) : std::min(mark, past);
-  }
-}
-
 }  // namespace
 
 TableMetadata adapt(const TableFolder& folder, const TableMetadata* current, TableMetadata wanted, bool replaces_rows) {
   if (current != nullptr) check_writable(folder, stored_form_of(*current).config);
-  Draft draft{.folder = folder,
-              .current = current,
-              .original = replaces_rows && !wanted.native ? nullptr : current,
-              .keeps_rows = current != nullptr && !replaces_rows,
-              .table = std::move(wanted),
-              .lineage = current != nullptr ? stored_form_of(*current).lineage : Lineage{}};
+  Draft draft{{current, std::move(wanted), replaces_rows, std::bind_front(&TableFolder::refuse_with, &folder)},
+              folder,
+              current != nullptr ? stored_form_of(*current).lineage : Lineage{}};
   if (!draft.keeps_rows) draft.lineage.dropped.clear();
   if (draft.original == nullptr) draft.lineage.has_global_key = true;
   read_native_keys(draft);
@@ -115,7 +101,7 @@ TableMetadata adapt_restored(const TableFolder& folder, const TableMetadata& cur
   const StoredForm& then = stored_form_of(past);
   check_writable(folder, now.config);
   Properties config = then.config.properties;
-  keep_layout_keys(now.config.properties, config);
+  carry_properties(kLayoutKeys, now.config.properties, config);
   // Copy-on-write readers skip the delta commits that wrote the files which stay.
   if (now.config.is_merge_on_read) config["hoodie.table.type"] = now.config.property("hoodie.table.type");
 
@@ -123,7 +109,7 @@ TableMetadata adapt_restored(const TableFolder& folder, const TableMetadata& cur
   std::erase_if(table.properties, [&](const auto& entry) { return then.config.properties.contains(entry.first); });
   if (const auto consent = current.properties.find(kDropMetadataTable); consent != current.properties.end())
     table.properties.insert_or_assign(consent->first, consent->second);
-  keep_high_water_marks(current.schema, table.schema);
+  keep_high_water_marks(current.schema, table.schema, &Field::name);
   Schema declared = table.schema;
   stay_nullable(declared.fields, declared_columns(folder, then.avro_schema).fields);
   Lineage lineage = then.lineage;

@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <map>
 #include <set>
 #include <utility>
 
@@ -30,24 +29,15 @@ class SchemaAdapter {
         folder_.refuse(ErrorKind::kInvalid, "Hudi reserves the column name '{}'. Rename the column.", column.name);
     }
     adapt_struct(table.schema.fields, draft_.original != nullptr ? &draft_.original->schema.fields : nullptr, "");
-    for (FieldId& id : table.primary_key) id = final_id(id);
-    for (FieldId& id : table.clustering) id = final_id(id);
-    for (SortField& key : table.sort_order) key.source = final_id(key.source);
-    if (table.ordering_field) table.ordering_field = final_id(*table.ordering_field);
-    for (PartitionField& part : table.partition_specs.back().fields) part.source = final_id(part.source);
+    draft_.use_final_ids_for_keys();
+    for (SortField& key : table.sort_order) key.source = draft_.final_id(key.source);
+    for (PartitionField& part : table.partition_specs.back().fields) part.source = draft_.final_id(part.source);
   }
 
  private:
-  FieldId final_id(FieldId id) const {
-    const auto found = final_ids_.find(id);
-    if (found == final_ids_.end())
-      folder_.refuse(ErrorKind::kInvalid, "a key, ordering or clustering column is gone. Keep it in the table.");
-    return found->second;
-  }
-
   // `old_fields` is nullptr for a struct that is new itself.
   void adapt_struct(std::vector<Field>& fields, const std::vector<Field>* old_fields, const std::string& prefix) {
-    if (fields.empty()) folder_.refuse(ErrorKind::kInvalid, "a table or a struct needs at least one field. Add one.");
+    draft_.check_not_empty(fields);
     const bool has_stored_values = old_fields != nullptr && draft_.keeps_rows;
     for (size_t i = 0; old_fields != nullptr && i < old_fields->size(); ++i) {
       const Field& old = (*old_fields)[i];
@@ -67,8 +57,7 @@ class SchemaAdapter {
       if (has_stored_values && old == nullptr) check_addable(field, path);
       if (old != nullptr && old->name != field.name) check_renaming(prefix + old->name, !prefix.empty());
       adapt_field(field, old, path);
-      if (field.identity && (field.type.kind != TypeKind::kInt64 || field.identity->step == 0))
-        folder_.refuse(ErrorKind::kInvalid, "the identity column '{}' must be BIGINT, with a step other than 0.", path);
+      draft_.check_identity(field, path);
     }
   }
 
@@ -115,22 +104,12 @@ class SchemaAdapter {
           "one. Choose another name, or use CREATE OR REPLACE TABLE ... AS SELECT.",
           path);
     }
-    if (field.generated_as || field.identity) {
-      folder_.refuse(ErrorKind::kUnsupported,
-                     "Hudi cannot add '{}' as a generated or identity column. Declare it in CREATE OR REPLACE TABLE.",
-                     path);
-    }
-    if (field.nullable && is_null(field.initial_default)) return;
-    folder_.refuse(
-        ErrorKind::kUnsupported,
-        "Hudi cannot add '{}' {}, as existing rows hold NULL in it. Add a plain column, fill it with UPDATE, "
-        "and then use ALTER COLUMN.",
-        path, is_null(field.initial_default) ? "NOT NULL" : "with a default for existing rows");
+    draft_.check_nulls_suit(field, path, "Hudi");
   }
 
   void adapt_field(Field& field, const Field* old, const std::string& path) {
     const FieldId id = old != nullptr ? old->id : FieldId{++draft_.lineage.last_field_id};
-    final_ids_[std::exchange(field.id, id)] = id;
+    draft_.give_id(field, id);
     Type& type = field.type;
     const bool is_retyped = old == nullptr || old->type.kind != type.kind || (!type.is_nested() && old->type != type);
     if (is_retyped) substitute(type, path);
@@ -144,14 +123,11 @@ class SchemaAdapter {
   }
 
   void adapt_parts(Type& type, const std::vector<Field>* old_parts, const std::string& path) {
+    name_parts(type);
     for (size_t i = 0; i < type.children.size(); ++i) {
       Field& part = type.children[i];
-      part.name = i == 0 ? "key" : "value";
-      if (type.kind == TypeKind::kList) part.name = "element";
       adapt_field(part, old_parts != nullptr ? &old_parts->at(i) : nullptr, path + "." + part.name);
-      if (part.name != "key") continue;
-      part.nullable = false;
-      if (part.type.kind == TypeKind::kString) continue;
+      if (part.name != "key" || part.type.kind == TypeKind::kString) continue;
       folder_.refuse(ErrorKind::kUnsupported,
                      "Hudi has no map with keys of type {} for '{}'. Cast the keys to VARCHAR.", to_string(part.type),
                      path);
@@ -183,7 +159,6 @@ class SchemaAdapter {
 
   Draft& draft_;
   const TableFolder& folder_;
-  std::map<FieldId, FieldId> final_ids_;
 };
 
 }  // namespace

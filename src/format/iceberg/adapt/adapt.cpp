@@ -12,6 +12,14 @@ Definition new_definition(const Table& table) {
   return {.uuid = table.services().environment->random_uuid(), .location = table.location()};
 }
 
+Draft start_draft(Table& table, const TableMetadata* current, TableMetadata wanted, bool replaces_rows,
+                  Definition definition) {
+  const auto refusal = [&table](ErrorKind kind, std::string_view cause) { refuse(table, kind, "{}", cause); };
+  Draft draft{{current, std::move(wanted), replaces_rows, refusal}, table, std::move(definition)};
+  draft.cause_if_gone = "its key, partitioning or sort order uses a column that is gone. Change that first.";
+  return draft;
+}
+
 TableMetadata finish(Definition definition, const TableMetadata& table) {
   store_definition_properties(table, definition.properties);
   const int32_t schema_id = definition.current_schema_id;
@@ -35,7 +43,7 @@ void follow_with_name_mapping(Draft& draft) {
 }
 
 // Values that were handed out since must not be handed out again.
-void keep_high_water_marks(const Schema& current, Schema& restored) {
+void keep_identities(const Schema& current, Schema& restored) {
   for (Field& field : restored.fields) {
     const Field* now = current.find(field.id);
     if (now != nullptr && now->identity) field.identity = now->identity;
@@ -45,12 +53,8 @@ void keep_high_water_marks(const Schema& current, Schema& restored) {
 }  // namespace
 
 TableMetadata adapt(Table& table, const TableMetadata* current, TableMetadata wanted, bool replaces_rows) {
-  Draft draft{.owner = table,
-              .current = current,
-              .original = replaces_rows && !wanted.native ? nullptr : current,
-              .keeps_rows = current != nullptr && !replaces_rows,
-              .table = std::move(wanted),
-              .definition = current != nullptr ? *native_of(*current).definition : new_definition(table)};
+  Draft draft = start_draft(table, current, std::move(wanted), replaces_rows,
+                            current != nullptr ? *native_of(*current).definition : new_definition(table));
   adapt_properties(draft);
   adapt_schema(draft);
   adapt_partitioning(draft);
@@ -67,7 +71,7 @@ TableMetadata adapt_restored(Table& table, const TableMetadata& current, const T
   if (schema_id == definition.current_schema_id) return current;
 
   TableMetadata restored = describe(native_of(current).definition, schema_id);
-  keep_high_water_marks(current.schema, restored.schema);
+  keep_identities(current.schema, restored.schema);
   const auto is_gone = [&](FieldId id) { return restored.schema.find(id) == nullptr; };
   std::erase_if(restored.partition_specs.back().fields,
                 [&](const PartitionField& field) { return is_gone(field.source); });
@@ -76,12 +80,8 @@ TableMetadata adapt_restored(Table& table, const TableMetadata& current, const T
   std::erase_if(definition.properties,
                 [](const auto& entry) { return entry.first.starts_with(property::kDefinitionPrefix); });
 
-  Draft draft{.owner = table,
-              .current = &current,
-              .original = nullptr,
-              .keeps_rows = false,
-              .table = std::move(restored),
-              .definition = std::move(definition)};
+  Draft draft = start_draft(table, &current, std::move(restored), true, std::move(definition));
+  draft.original = nullptr;
   adapt_partitioning(draft);
   adapt_sort_order(draft);
   follow_with_name_mapping(draft);

@@ -11,39 +11,41 @@ namespace {
 
 constexpr const char* kDefaultListedSnapshots = "200";
 
-struct Syntax {
-  bool (*accepts)(std::string_view);
-  std::string_view description;
-};
-
-constexpr Syntax kFlag{
-    [](std::string_view text) { return equals_ignoring_case(text, "true") || equals_ignoring_case(text, "false"); },
-    "true or false"};
-constexpr Syntax kPositive{[](std::string_view text) { return parse_integer(text) > 0; }, "a positive integer"};
-constexpr Syntax kCount{
+constexpr PropertySyntax kPositive{[](std::string_view text) { return parse_integer(text) > 0; }, "a positive integer"};
+constexpr PropertySyntax kCount{
     [](std::string_view text) { return parse_integer(text) > 0 && parse_integer(text) <= INT32_MAX; },
     "a positive integer"};
-constexpr Syntax kMode{[](std::string_view text) { return text == kCopyOnWrite || text == kMergeOnRead; },
-                       "copy-on-write or merge-on-read"};
-constexpr Syntax kCodec{[](std::string_view text) { return parse_codec(text).has_value(); },
-                        "snappy, zstd, gzip or uncompressed"};
-constexpr Syntax kMetrics{[](std::string_view text) { return parse_metrics_mode(text).has_value(); },
-                          "none, counts, truncate(N) or full"};
-constexpr Syntax kFolder{[](std::string_view text) { return is_absolute(text); }, "an absolute path or a URI"};
-constexpr Syntax kParquet{[](std::string_view text) { return equals_ignoring_case(text, "parquet"); },
-                          "parquet, which is all that Lakelet writes"};
+constexpr PropertySyntax kMode{[](std::string_view text) { return text == kCopyOnWrite || text == kMergeOnRead; },
+                               "copy-on-write or merge-on-read"};
+constexpr PropertySyntax kCodec{[](std::string_view text) { return parse_codec(text).has_value(); },
+                                "snappy, zstd, gzip or uncompressed"};
+constexpr PropertySyntax kMetrics{[](std::string_view text) { return parse_metrics_mode(text).has_value(); },
+                                  "none, counts, truncate(N) or full"};
+constexpr PropertySyntax kFolder{[](std::string_view text) { return is_absolute(text); }, "an absolute path or a URI"};
+constexpr PropertySyntax kParquet{[](std::string_view text) { return equals_ignoring_case(text, "parquet"); },
+                                  "parquet, which is all that Lakelet writes"};
 
-constexpr auto kSettings = std::to_array<std::pair<std::string_view, Syntax>>({
-    {property::kDeleteMode, kMode},         {property::kUpdateMode, kMode},
-    {property::kMergeMode, kMode},          {property::kCodec, kCodec},
-    {property::kTargetFileSize, kPositive}, {property::kDataPath, kFolder},
-    {property::kMetadataPath, kFolder},     {property::kMetricsMode, kMetrics},
-    {property::kMetricsColumns, kCount},    {property::kDeletesOldMetadata, kFlag},
-    {property::kPreviousVersions, kCount},  {property::kMergesManifests, kFlag},
-    {property::kManifestsToMerge, kCount},  {property::kTargetManifestSize, kPositive},
-    {property::kCollectsGarbage, kFlag},    {property::kSnapshotAge, kPositive},
-    {property::kFewestSnapshots, kCount},   {property::kReferenceAge, kPositive},
-    {property::kListedSnapshots, kCount},   {"write.format.default", kParquet},
+constexpr auto kSettings = std::to_array<std::pair<std::string_view, PropertySyntax>>({
+    {property::kDeleteMode, kMode},
+    {property::kUpdateMode, kMode},
+    {property::kMergeMode, kMode},
+    {property::kCodec, kCodec},
+    {property::kTargetFileSize, kPositive},
+    {property::kDataPath, kFolder},
+    {property::kMetadataPath, kFolder},
+    {property::kMetricsMode, kMetrics},
+    {property::kMetricsColumns, kCount},
+    {property::kDeletesOldMetadata, kFlagSyntax},
+    {property::kPreviousVersions, kCount},
+    {property::kMergesManifests, kFlagSyntax},
+    {property::kManifestsToMerge, kCount},
+    {property::kTargetManifestSize, kPositive},
+    {property::kCollectsGarbage, kFlagSyntax},
+    {property::kSnapshotAge, kPositive},
+    {property::kFewestSnapshots, kCount},
+    {property::kReferenceAge, kPositive},
+    {property::kListedSnapshots, kCount},
+    {"write.format.default", kParquet},
 });
 
 // Iceberg's own library refuses to store these.
@@ -56,13 +58,6 @@ constexpr auto kColumnPrefixes =
     std::to_array<std::string_view>({property::kColumnMetricsPrefix, "write.parquet.bloom-filter-enabled.column.",
                                      "write.parquet.stats-enabled.column."});
 
-bool is_newly_set(const Draft& draft, const std::string& key) {
-  const Properties& wanted = draft.table.properties;
-  if (!wanted.contains(key)) return false;
-  return draft.original == nullptr || !draft.original->properties.contains(key) ||
-         draft.original->properties.at(key) != wanted.at(key);
-}
-
 void check_setting(const Draft& draft, const std::string& key, const std::string& value) {
   if (std::ranges::count(kReserved, key) > 0 || key.starts_with(property::kDefinitionPrefix) ||
       key.starts_with(property::kStatePrefix) || key == kClosedProperty) {
@@ -72,13 +67,11 @@ void check_setting(const Draft& draft, const std::string& key, const std::string
     draft.refuse(ErrorKind::kUnsupported, "Lakelet does not encrypt tables. Leave '{}' out.", key);
   if (key == property::kMetadataPath && !draft.owner.home().authority)
     draft.refuse(ErrorKind::kInvalid, "without a catalog, its metadata must lie in its folder. Leave '{}' out.", key);
-  const Syntax* syntax = key.starts_with(property::kColumnMetricsPrefix) ? &kMetrics : nullptr;
+  const PropertySyntax* syntax = key.starts_with(property::kColumnMetricsPrefix) ? &kMetrics : nullptr;
   for (const auto& setting : kSettings) {
     if (setting.first == key) syntax = &setting.second;
   }
-  if (syntax != nullptr && !syntax->accepts(value))
-    draft.refuse(ErrorKind::kInvalid, "the property '{}' cannot be '{}'. It must be {}.", key, value,
-                 syntax->description);
+  if (syntax != nullptr) draft.check_value(key, value, *syntax);
 }
 
 void adapt_format_version(Draft& draft) {
@@ -110,8 +103,8 @@ void adapt_write_modes(Draft& draft) {
   const bool is_first_version = draft.definition.format_version == 1;
   if (is_first_version && original == nullptr && !table.primary_key.empty()) return;
   for (const char* key : {property::kDeleteMode, property::kUpdateMode, property::kMergeMode}) {
-    if (is_chosen && !is_newly_set(draft, key)) table.properties[key] = is_merged ? kMergeOnRead : kCopyOnWrite;
-    if (is_first_version && is_newly_set(draft, key) && table.properties.at(key) == kMergeOnRead) {
+    if (is_chosen && !draft.sets(key)) table.properties[key] = is_merged ? kMergeOnRead : kCopyOnWrite;
+    if (is_first_version && draft.sets(key) && table.properties.at(key) == kMergeOnRead) {
       draft.refuse(ErrorKind::kUnsupported,
                    "merge-on-read needs format version 2. Set the property 'format-version' to '2'.");
     }
@@ -139,7 +132,7 @@ void follow_columns(Draft& draft) {
       const auto& [key, value] = entry;
       if (!key.starts_with(prefix)) return false;
       const std::string name = key.substr(prefix.size());
-      if (is_newly_set(draft, key)) {
+      if (draft.sets(key)) {
         if (names.contains(name)) return false;
         draft.refuse(ErrorKind::kInvalid, "the property '{}' names no column of the table. Correct it.", key);
       }
@@ -158,7 +151,7 @@ void follow_columns(Draft& draft) {
 void adapt_properties(Draft& draft) {
   Properties& properties = draft.table.properties;
   for (const auto& [key, value] : properties) {
-    if (is_newly_set(draft, key)) check_setting(draft, key, value);
+    if (draft.sets(key)) check_setting(draft, key, value);
   }
   adapt_format_version(draft);
   adapt_write_modes(draft);

@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <map>
 #include <set>
 
 #include "format/iceberg/adapt/defaults.h"
@@ -41,14 +40,12 @@ class SchemaAdapter {
     if (keeps_key) identifiers = definition_.current_schema().identifier_fields;
 
     adapt_fields(table.schema.fields, draft_.current != nullptr ? &draft_.current->schema.fields : nullptr, true);
-    for (std::vector<FieldId>* ids : {&table.primary_key, &table.clustering, &identifiers}) {
-      for (FieldId& id : *ids) id = final_id(id);
-    }
-    if (table.ordering_field) table.ordering_field = final_id(*table.ordering_field);
-    for (SortField& field : table.sort_order) field.source = final_id(field.source);
+    draft_.use_final_ids_for_keys();
+    for (FieldId& id : identifiers) id = draft_.final_id(id);
+    for (SortField& field : table.sort_order) field.source = draft_.final_id(field.source);
     for (PartitionField& field : table.partition_specs.back().fields) {
-      if (field.transform.kind != TransformKind::kVoid || final_ids_.contains(field.source))
-        field.source = final_id(field.source);
+      if (field.transform.kind != TransformKind::kVoid || draft_.has_final_id(field.source))
+        field.source = draft_.final_id(field.source);
     }
 
     SchemaRecord record{.schema = table.schema, .identifier_fields = keeps_key ? identifiers : table.primary_key};
@@ -61,15 +58,6 @@ class SchemaAdapter {
   }
 
  private:
-  FieldId final_id(FieldId id) const {
-    const auto found = final_ids_.find(id);
-    if (found == final_ids_.end()) {
-      draft_.refuse(ErrorKind::kInvalid,
-                    "its key, partitioning or sort order uses a column that is gone. Change that first.");
-    }
-    return found->second;
-  }
-
   // A replacement keeps the ids of the fields that it repeats, as older partition specs still name them.
   const Field* find_old(const std::vector<Field>& old_fields, const Field& field) const {
     const auto found = std::ranges::find_if(old_fields, [&](const Field& old) {
@@ -83,7 +71,7 @@ class SchemaAdapter {
   // Siblings get their ids before their children do. That is the order of Iceberg's own library, so a catalog that
   // numbers a new table's fields itself comes to the same ids. `old_fields` is nullptr inside a field that is new.
   void adapt_fields(std::vector<Field>& fields, const std::vector<Field>* old_fields, bool is_struct) {
-    if (fields.empty()) draft_.refuse(ErrorKind::kInvalid, "a table or a struct needs at least one field. Add one.");
+    draft_.check_not_empty(fields);
     std::set<std::string> names;
     std::vector<const Field*> olds;
     for (Field& field : fields) {
@@ -93,7 +81,7 @@ class SchemaAdapter {
       if (field.type.kind == TypeKind::kInt8 || field.type.kind == TypeKind::kInt16) field.type = {TypeKind::kInt32};
       const Field* old = olds.emplace_back(old_fields != nullptr ? find_old(*old_fields, field) : nullptr);
       const FieldId id = old != nullptr ? old->id : FieldId{++definition_.last_column_id};
-      final_ids_[std::exchange(field.id, id)] = id;
+      draft_.give_id(field, id);
       field.stored_id = static_cast<int32_t>(id);
       field.stored_name = field.name;
       if (old == nullptr && old_fields != nullptr && is_struct && draft_.keeps_rows) check_addable(field);
@@ -107,12 +95,7 @@ class SchemaAdapter {
     if (old == nullptr || old->type != type) check_type(field);
     adapt_default(field, draft_.original != nullptr ? old : nullptr);
     if (!type.is_nested()) return;
-    if (type.kind == TypeKind::kList) type.children.at(0).name = "element";
-    if (type.kind == TypeKind::kMap) {
-      type.children.at(0).name = "key";
-      type.children.at(0).nullable = false;
-      type.children.at(1).name = "value";
-    }
+    name_parts(type);
     const bool has_old_children = old != nullptr && old->type.kind == type.kind;
     adapt_fields(type.children, has_old_children ? &old->type.children : nullptr, type.kind == TypeKind::kStruct);
   }
@@ -127,10 +110,7 @@ class SchemaAdapter {
     const Type& type = field.type;
     if (type.kind == TypeKind::kVariant || type.kind == TypeKind::kVoid || type.is_in_nanoseconds())
       require_version_3(format_text("the type {} of '{}'", to_string(type), field.name));
-    if (field.identity && (type.kind != TypeKind::kInt64 || field.identity->step == 0)) {
-      draft_.refuse(ErrorKind::kInvalid, "the identity column '{}' must be BIGINT, with a step other than 0.",
-                    field.name);
-    }
+    draft_.check_identity(field, field.name);
   }
 
   void check_addable(const Field& field) const {
@@ -187,10 +167,7 @@ class SchemaAdapter {
 
   void adapt_default(Field& field, const Field* old) const {
     if (old != nullptr && old->write_default == field.write_default) return;
-    if (field.type.kind == TypeKind::kVariant && (field.write_default || field.generated_as)) {
-      draft_.refuse(ErrorKind::kUnsupported,
-                    "the VARIANT column '{}' can be neither generated nor have a default. Leave that out.", field.name);
-    }
+    draft_.check_variant(field);
     field.native.erase(kWriteDefaultKey);
     if (definition_.format_version < 3) return;
     if (old == nullptr && !is_null(field.initial_default))
@@ -201,7 +178,6 @@ class SchemaAdapter {
 
   Draft& draft_;
   Definition& definition_;
-  std::map<FieldId, FieldId> final_ids_;
 };
 
 }  // namespace

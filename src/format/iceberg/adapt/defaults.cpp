@@ -1,6 +1,5 @@
 #include "format/iceberg/adapt/defaults.h"
 
-#include <charconv>
 #include <cmath>
 #include <string_view>
 
@@ -84,10 +83,9 @@ std::string number_text(std::string_view sql) {
 
 template <typename Floating>
 std::optional<Scalar> floating_value(const std::string& text) {
-  Floating value = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
-  if (error != std::errc() || end != text.data() + text.size() || !std::isfinite(value)) return std::nullopt;
-  return double{value};
+  const std::optional<Floating> value = parse_number<Floating>(text);
+  if (!value || !std::isfinite(*value)) return std::nullopt;
+  return double{*value};
 }
 
 template <typename T>

@@ -5,16 +5,13 @@
 
 #include "format/iceberg/adapt/properties.h"
 #include "format/iceberg/write/refusal.h"
+#include "format/metadata_draft.h"
 
 namespace lakelet::iceberg {
 
-// Metadata on its way through the steps of adapt(), which fill in `definition`.
-struct Draft {
+// The steps of adapt() fill in `definition`.
+struct Draft : MetadataDraft {
   Table& owner;
-  const TableMetadata* current;   // nullptr for a new table
-  const TableMetadata* original;  // `current`, unless `table` was defined afresh and is no edit of it
-  bool keeps_rows;
-  TableMetadata table;
   Definition definition;
 
   template <typename... Args>

@@ -1,7 +1,6 @@
 #include "format/iceberg/adapt/properties.h"
 
 #include <algorithm>
-#include <charconv>
 
 #include "format/iceberg/adapt/defaults.h"
 #include "format/iceberg/write/entry_points.h"
@@ -84,18 +83,8 @@ bool is_state(const Properties::value_type& entry) { return entry.first.starts_w
 
 }  // namespace
 
-std::optional<int64_t> parse_integer(std::string_view text) {
-  int64_t value = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
-  return error == std::errc() && end == text.data() + text.size() ? std::optional(value) : std::nullopt;
-}
-
 std::optional<Compression> parse_codec(std::string_view text) {
-  const std::string name = to_lower(text);
-  if (name == "snappy") return Compression::kSnappy;
-  if (name == "zstd") return Compression::kZstd;
-  if (name == "gzip") return Compression::kGzip;
-  return name == "uncompressed" ? std::optional(Compression::kNone) : std::nullopt;
+  return equals_ignoring_case(text, "none") ? std::nullopt : lakelet::parse_codec(text);
 }
 
 std::optional<MetricsMode> parse_metrics_mode(std::string_view text) {
@@ -106,15 +95,6 @@ std::optional<MetricsMode> parse_metrics_mode(std::string_view text) {
   if (!mode.starts_with(kTruncate) || !mode.ends_with(')')) return std::nullopt;
   const auto length = parse_integer(mode.substr(kTruncate.size(), mode.size() - kTruncate.size() - 1));
   return length > 0 ? std::optional(MetricsMode{.bound_length = static_cast<size_t>(*length)}) : std::nullopt;
-}
-
-std::string_view text_of(const Properties& properties, const std::string& key) {
-  const auto found = properties.find(key);
-  return found == properties.end() ? std::string_view() : found->second;
-}
-
-std::optional<int64_t> integer_of(const Properties& properties, const std::string& key) {
-  return parse_integer(text_of(properties, key));
 }
 
 bool flag_of(const Properties& properties, const std::string& key, bool if_absent) {
@@ -168,10 +148,8 @@ void store_definition_properties(const TableMetadata& table, Properties& stored)
   };
   if (table.ordering_field) store_columns(property::kOrderingField, {*table.ordering_field});
   store_columns(property::kClustering, table.clustering);
-  for (const CheckConstraint& check : table.checks) {
-    const std::string& condition = check.condition.spark_sql;
-    stored[property::kCheckPrefix + check.name] = check.null_passes ? "coalesce(" + condition + ", true)" : condition;
-  }
+  for (const CheckConstraint& check : table.checks)
+    stored[property::kCheckPrefix + check.name] = stored_condition(check);
   store_fields(table.schema.fields, stored);
   if (stored.size() > before) stored[property::kDefinitionVersion] = std::to_string(kNewestDefinitionVersion);
 }

@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "format/iceberg/metadata/definition.h"
+#include "format/property_values.h"
 
 // The table properties that Lakelet's writes obey. docs/iceberg.md lists them.
 namespace lakelet::iceberg {
@@ -53,13 +54,20 @@ inline constexpr const char* kArchive = "lakelet.state.v1.archive";
 inline constexpr const char* kVacuum = "lakelet.state.v1.vacuum";
 inline constexpr const char* kApplicationPrefix = "lakelet.state.v1.application.";
 
+// What a copy of the table leaves out, by the starts of keys. See table_details.h.
+inline constexpr std::string_view kTiedToFiles[] = {kDataPath, kMetadataPath, kStatePrefix,
+                                                    "lakelet.directory-history."};
+inline constexpr std::string_view kDerived[] = {kDefinitionPrefix, kComment, "schema.name-mapping."};
+inline constexpr std::string_view kNative[] = {"write.", "read.",        "commit.",       "history.",
+                                               "gc.",    kFormatVersion, kListedSnapshots};
+
 }  // namespace property
 
 inline constexpr const char* kCopyOnWrite = "copy-on-write";
 inline constexpr const char* kMergeOnRead = "merge-on-read";
 inline constexpr int64_t kNewestDefinitionVersion = 1;
 
-std::optional<int64_t> parse_integer(std::string_view text);
+// Iceberg has no codec "none".
 std::optional<Compression> parse_codec(std::string_view text);
 // How much of a column's statistics a manifest keeps.
 struct MetricsMode {
@@ -68,9 +76,7 @@ struct MetricsMode {
 };
 std::optional<MetricsMode> parse_metrics_mode(std::string_view text);
 
-// A value that does not parse counts as absent.
-std::string_view text_of(const Properties& properties, const std::string& key);
-std::optional<int64_t> integer_of(const Properties& properties, const std::string& key);
+// As in Java, a value that does not parse is false.
 bool flag_of(const Properties& properties, const std::string& key, bool if_absent);
 
 // Whether the two differ at most in the properties under kStatePrefix.

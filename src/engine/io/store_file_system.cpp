@@ -9,6 +9,7 @@
 #include <set>
 
 #include "engine/errors.h"
+#include "engine/io/buffered_reader.h"
 #include "engine/workspace.h"
 #include "storage/location.h"
 #include "storage/remote/remote_files.h"
@@ -35,9 +36,14 @@ struct Presuming final : duckdb::ClientContextState {
   std::shared_ptr<remote::Presumptions> presumptions;
 };
 
-// It has the option kIsOpened.
+// It has the option kTableFileSize, and kIsOpened if `file` is set.
 struct OpenedFileInfo final : duckdb::ExtendedOpenFileInfo {
   std::shared_ptr<remote::RemoteFile> file;
+
+  // DuckDB opens a file for its footer, and again for each thread. A local one is opened once for them all.
+  std::mutex mutex;
+  ObjectInfo local_info;
+  std::shared_ptr<ObjectReader> local;
 };
 
 std::optional<int64_t> number_in(const OpenFileInfo& file, const char* option) {
@@ -128,9 +134,8 @@ class StoreFileSystem final : public duckdb::FileSystem {
         handle->info = {.size_bytes = *known_size, .etag = handle->remote->version()};
         return handle;
       }
-      if (handle->start != 0) {
-        handle->info = {.size_bytes = *known_size, .etag = "immutable"};
-        handle->reader = store_->open(whole, handle->start + *known_size);
+      if (known_size) {
+        open_local(static_cast<OpenedFileInfo&>(*file.extended_info), whole, *known_size, *handle);
         return handle;
       }
       const std::optional<ObjectInfo> info = store_->head(path);
@@ -200,6 +205,19 @@ class StoreFileSystem final : public duckdb::FileSystem {
   }
 
  private:
+  void open_local(OpenedFileInfo& file, const std::string& path, int64_t size_bytes, ObjectHandle& handle) const {
+    const std::scoped_lock lock(file.mutex);
+    if (!file.local) {
+      const std::optional<ObjectInfo> info =
+          handle.start == 0 ? store_->head(path) : ObjectInfo{.size_bytes = size_bytes, .etag = "immutable"};
+      if (!info) fail(ErrorKind::kNotFound, "There is no file {}", path);
+      file.local_info = *info;
+      file.local = store_->open(path, handle.start + info->size_bytes);
+    }
+    handle.info = file.local_info;
+    handle.reader = std::make_unique<BufferedReader>(file.local);
+  }
+
   duckdb::vector<OpenFileInfo> matches(const std::string& pattern) const {
     const std::string folder = pattern.substr(0, pattern.rfind('/', pattern.find_first_of("*?[")));
     // "**/" stands for any number of folders, which is what a lone star matches without FNM_PATHNAME.

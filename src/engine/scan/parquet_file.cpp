@@ -5,16 +5,19 @@
 #include <duckdb/planner/filter/expression_filter.hpp>
 #include <duckdb/planner/filter/struct_filter.hpp>
 #include <set>
+#include <thrift_tools.hpp>
 
 #include "engine/errors.h"
 #include "engine/io/store_file_system.h"
 #include "engine/scan/legacy_calendar.h"
 #include "engine/scan/parquet_shape.h"
 #include "engine/scan/remote_groups.h"
+#include "engine/scan/row_dropper.h"
 #include "engine/scan/warm_pages.h"
 #include "engine/types.h"
 #include "engine/variant/casts.h"
 #include "engine/variant/stored_form.h"
+#include "storage/location.h"
 
 namespace lakelet::engine {
 namespace {
@@ -117,6 +120,7 @@ class ParquetFile final : public ColumnFile {
         stored_root_(*reader_->root_schema),
         matching_(matching),
         promotes_loosely_(promotes_loosely),
+        is_local_(!is_remote(file.path)),
         calendar_(footer()) {
     reader_->root_schema->children.clear();
     check_row_count(footer(), file.row_count);
@@ -154,6 +158,7 @@ class ParquetFile final : public ColumnFile {
     if (!takes_filters_[column] || !keeps_row_order(filter)) return false;
     if (!reader_->filters) reader_->filters = duckdb::make_uniq<duckdb::TableFilterSet>();
     reader_->filters->filters[column] = filter.Copy();
+    place_selection();
     return true;
   }
 
@@ -162,9 +167,9 @@ class ParquetFile final : public ColumnFile {
       positions = rows_of_both(*positions_, keeps_positions_, *positions, keeps_them);
       keeps_them = keeps_them || keeps_positions_;
     }
-    positions_ = positions;
+    positions_ = std::move(positions);
     keeps_positions_ = keeps_them;
-    reader_->deletion_filter = duckdb::make_uniq<PositionFilter>(std::move(positions), keeps_them);
+    place_selection();
     if (keeps_them) find_selected_groups();
   }
 
@@ -200,6 +205,15 @@ class ParquetFile final : public ColumnFile {
   const duckdb_parquet::FileMetaData& footer() const { return *reader_->GetFileMetadata(); }
 
   size_t group_of(size_t part) const { return keeps_positions_ ? selected_groups_[part] : part; }
+
+  // The decoder's own selection pays where it can skip much. Its filters also hide which rows it gives.
+  void place_selection() {
+    constexpr int64_t kRowsPerFewDeleted = 3;
+    if (!positions_) return;
+    drops_rows_late_ = !keeps_positions_ && !reader_->filters && positions_->size() <= rows() / kRowsPerFewDeleted;
+    reader_->deletion_filter =
+        drops_rows_late_ ? nullptr : duckdb::make_uniq<PositionFilter>(positions_, keeps_positions_);
+  }
 
   void find_selected_groups() {
     constexpr int64_t kStep = 32'768;
@@ -237,6 +251,7 @@ class ParquetFile final : public ColumnFile {
   duckdb::ParquetColumnSchema stored_root_;
   FieldMatching matching_;
   bool promotes_loosely_;
+  bool is_local_;
   LegacyCalendar calendar_;
   std::vector<size_t> rebased_columns_;
   std::vector<NestedDefault> defaults_;
@@ -247,6 +262,7 @@ class ParquetFile final : public ColumnFile {
   bool decodes_twice_ = false;
   std::shared_ptr<const PositionSet> positions_;
   bool keeps_positions_ = false;
+  bool drops_rows_late_ = false;
   std::vector<size_t> selected_groups_;   // where it keeps them: the row groups that have one, which are the parts
   std::unique_ptr<RemoteGroups> remote_;  // last, since other threads use the rest through it
 };
@@ -277,6 +293,7 @@ class ParquetFile::RowGroupCursor final : public Cursor {
 
   duckdb::DataChunk* next() override {
     do {
+      if (file_.is_local_ && !prefetches_) bypass_cache();
       const duckdb::AsyncResult result = file_.reader_->Scan(context_, scan_, decoded_);
       const bool is_finished = result.GetResultType() == duckdb::AsyncResultType::FINISHED;
       if (awaits_rows_ && (is_finished || decoded_.size() > 0)) {
@@ -284,6 +301,7 @@ class ParquetFile::RowGroupCursor final : public Cursor {
         file_.remote_->note_part(!is_finished);
       }
       if (is_finished) return nullptr;
+      if (file_.drops_rows_late_ && decoded_.size() > 0) drop_deleted_rows();
     } while (decoded_.size() == 0);
     warm_pages_.note_rows();
     const idx_t count = decoded_.size();
@@ -301,6 +319,18 @@ class ParquetFile::RowGroupCursor final : public Cursor {
   // A few chosen rows are not worth their whole columns.
   void use_warm_pages() {
     if (!file_.keeps_positions_) warm_pages_.enter(scan_);
+  }
+
+  // Unless something is prefetched, DuckDB gives each page header a block of its own in its cache of files. The
+  // handle's buffer does better. The decoder drops this empty range when it enters a row group.
+  void bypass_cache() const {
+    auto& transport = static_cast<duckdb::ThriftFileTransport&>(*scan_.thrift_file_proto->getTransport());
+    if (!transport.HasPrefetch()) transport.RegisterPrefetch(0, 0, false);
+  }
+
+  void drop_deleted_rows() {
+    const idx_t first = scan_.group_offset + scan_.offset_in_group - decoded_.size();
+    dropper_.drop(*file_.positions_, static_cast<int64_t>(first), decoded_);
   }
 
   duckdb::DataChunk& widen() {
@@ -322,6 +352,7 @@ class ParquetFile::RowGroupCursor final : public Cursor {
   WarmPages warm_pages_;
   bool prefetches_ = false;
   bool awaits_rows_ = false;  // of a remote part that has given none yet
+  RowDropper dropper_;
   duckdb::DataChunk decoded_;
   duckdb::DataChunk widened_;  // has no columns where the types are the wanted ones already
 };

@@ -300,7 +300,7 @@ size_t passes_for(duckdb::ClientContext& context, const MergeRequest& request, c
 }
 
 // By counting, since their numbers are dense.
-std::vector<PlacedRecord> in_log_order(std::vector<PlacedRecord> records, size_t logged) {
+std::vector<PlacedRecord> in_log_order(const std::vector<PlacedRecord>& records, size_t logged) {
   std::vector<uint32_t> places(logged);
   for (const PlacedRecord& record : records) ++places[record.record];
   std::exclusive_scan(places.begin(), places.end(), places.begin(), uint32_t{0});
@@ -310,7 +310,7 @@ std::vector<PlacedRecord> in_log_order(std::vector<PlacedRecord> records, size_t
 }
 
 void copy_records(const duckdb::ColumnDataCollection& values, std::vector<PlacedRecord> records, MergedLogs& merged) {
-  records = in_log_order(std::move(records), values.Count());
+  records = in_log_order(records, values.Count());
   for (const PlacedRecord& record : records) merged.positions.push_back(record.position);
   auto next = records.begin();
   DataChunk rows;

@@ -128,7 +128,7 @@ def test_writes_touch_only_visible_rows_and_keep_masked_values(server, kind):
         "INSERT OR REPLACE INTO t VALUES (3, 'eu', 's', 1, 'taken')",
         "INSERT INTO t (id) VALUES (3) ON CONFLICT DO UPDATE SET region = 'eu'",
         "MERGE INTO t USING (SELECT 3 AS i) ON id = i WHEN NOT MATCHED THEN INSERT (id) VALUES (i)",
-        "MERGE INTO t USING (SELECT 3 AS id) s USING (id) WHEN NOT MATCHED THEN INSERT (id) VALUES (s.id)",
+        "MERGE INTO t USING (SELECT 3::BIGINT AS id) s USING (id) WHEN NOT MATCHED THEN INSERT (id) VALUES (s.id)",
     ]:
         assert "Duplicate key" in ann.fails(sql)
     reply = ann.client.post_rows("main.t", [{"id": 4, "region": "eu"}], mode="upsert")

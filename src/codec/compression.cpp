@@ -8,6 +8,7 @@
 #include <limits>
 #include <memory>
 #include <new>
+#include <span>
 
 #include "model/error.h"
 
@@ -24,13 +25,39 @@ void check_size(size_t size, size_t most_bytes) {
   if (size > most_bytes) fail(ErrorKind::kCorrupt, "it decompresses to more than {} bytes", most_bytes);
 }
 
-// Memory follows what has really been decompressed, and never a size that the input claims.
-void make_room(std::string& buffer, size_t used, size_t stored_bytes, size_t most_bytes) {
-  constexpr size_t kLeastBytes = 4096;
-  check_size(used, most_bytes);
-  if (used == buffer.size())
-    buffer.resize(std::min(most_bytes + 1, std::max({2 * used, 4 * stored_bytes, kLeastBytes})));
-}
+// Where a stream is decompressed to. Memory follows what has really been decompressed, and never a size that the input
+// claims. A large result is only measured at first, so that one past the limit is refused before it takes memory.
+class Output {
+ public:
+  Output(std::string& buffer, size_t stored_bytes, size_t most_bytes)
+      : buffer_(buffer), stored_bytes_(stored_bytes), most_bytes_(most_bytes) {}
+
+  std::span<char> room() {
+    constexpr size_t kLeastBytes = 4096;
+    constexpr size_t kMostUnmeasuredBytes = size_t{64} << 20;
+    check_size(size_, most_bytes_);
+    if (used_ == buffer_.size() && used_ >= kMostUnmeasuredBytes) used_ = 0;
+    if (used_ == buffer_.size())
+      buffer_.resize(
+          std::min({most_bytes_ + 1, kMostUnmeasuredBytes, std::max({2 * used_, 4 * stored_bytes_, kLeastBytes})}));
+    return std::span(buffer_).subspan(used_);
+  }
+
+  void add(size_t bytes) {
+    used_ += bytes;
+    size_ += bytes;
+  }
+
+  size_t size() const { return size_; }
+  bool is_kept() const { return used_ == size_; }
+
+ private:
+  std::string& buffer_;
+  size_t stored_bytes_;
+  size_t most_bytes_;
+  size_t used_ = 0;
+  size_t size_ = 0;
+};
 
 int window_bits(Packing packing) { return packing == Packing::kGzip ? MAX_WBITS + 16 : -MAX_WBITS; }
 
@@ -58,22 +85,21 @@ std::string compress_zlib(Packing packing, std::string_view bytes) {
   return out;
 }
 
-size_t decompress_zlib(Packing packing, std::string_view stored, size_t most_bytes, std::string& buffer) {
+void decompress_zlib(Packing packing, std::string_view stored, Output& output) {
   const std::string_view name = packing == Packing::kGzip ? "gzip" : "deflate";
   z_stream stream = stream_over(stored);
   if (inflateInit2(&stream, window_bits(packing)) != Z_OK) throw std::bad_alloc();
   const std::unique_ptr<z_stream, decltype(&inflateEnd)> ender(&stream, inflateEnd);
-  size_t used = 0;
   while (true) {
-    make_room(buffer, used, stored.size(), most_bytes);
-    const size_t room = std::min(buffer.size() - used, kMostZlibBytes);
-    stream.next_out = reinterpret_cast<Bytef*>(buffer.data() + used);
-    stream.avail_out = static_cast<uInt>(room);
+    const std::span<char> room = output.room();
+    const size_t room_bytes = std::min(room.size(), kMostZlibBytes);
+    stream.next_out = reinterpret_cast<Bytef*>(room.data());
+    stream.avail_out = static_cast<uInt>(room_bytes);
     const int status = inflate(&stream, Z_NO_FLUSH);
-    used += room - stream.avail_out;
+    output.add(room_bytes - stream.avail_out);
     if (status == Z_STREAM_END) {
       // Python's Avro writers leave part of zlib's trailer after a deflate stream. A gzip file may have more members.
-      if (packing == Packing::kDeflate || stream.avail_in == 0) return used;
+      if (packing == Packing::kDeflate || stream.avail_in == 0) return;
       inflateReset(&stream);
     } else if (status != Z_OK) {
       damaged(name, stream.msg != nullptr ? stream.msg : "it ends early");
@@ -90,20 +116,19 @@ std::string compress_zstd(std::string_view bytes) {
 }
 
 // As a stream, since Java's writers do not record a frame's size.
-size_t decompress_zstd(std::string_view stored, size_t most_bytes, std::string& buffer) {
+void decompress_zstd(std::string_view stored, Output& output) {
   thread_local const std::unique_ptr<ZSTD_DCtx, decltype(&ZSTD_freeDCtx)> context(ZSTD_createDCtx(), ZSTD_freeDCtx);
   if (!context) throw std::bad_alloc();
   ZSTD_DCtx_reset(context.get(), ZSTD_reset_session_only);
   ZSTD_inBuffer in{.src = stored.data(), .size = stored.size(), .pos = 0};
-  size_t used = 0;
   while (true) {
-    make_room(buffer, used, stored.size(), most_bytes);
-    ZSTD_outBuffer out{.dst = buffer.data(), .size = buffer.size(), .pos = used};
+    const std::span<char> room = output.room();
+    ZSTD_outBuffer out{.dst = room.data(), .size = room.size(), .pos = 0};
     const size_t pending = ZSTD_decompressStream(context.get(), &out, &in);
     if (ZSTD_isError(pending) != 0) damaged("Zstandard", ZSTD_getErrorName(pending));
-    used = out.pos;
+    output.add(out.pos);
     if (in.pos < in.size) continue;
-    if (pending == 0) return used;
+    if (pending == 0) return;
     if (out.pos < out.size) damaged("Zstandard", "it ends early");
   }
 }
@@ -130,11 +155,17 @@ std::string compress(Packing packing, std::string_view bytes) {
 }
 
 std::string_view decompress(Packing packing, std::string_view stored, size_t most_bytes, std::string& buffer) {
-  const size_t size = packing == Packing::kZstd     ? decompress_zstd(stored, most_bytes, buffer)
-                      : packing == Packing::kSnappy ? decompress_snappy(stored, most_bytes, buffer)
-                                                    : decompress_zlib(packing, stored, most_bytes, buffer);
-  check_size(size, most_bytes);
-  return {buffer.data(), size};
+  if (packing == Packing::kSnappy) {
+    const size_t size = decompress_snappy(stored, most_bytes, buffer);
+    return {buffer.data(), size};
+  }
+  while (true) {
+    Output output(buffer, stored.size(), most_bytes);
+    packing == Packing::kZstd ? decompress_zstd(stored, output) : decompress_zlib(packing, stored, output);
+    check_size(output.size(), most_bytes);
+    if (output.is_kept()) return {buffer.data(), output.size()};
+    buffer.assign(output.size() + 1, '\0');
+  }
 }
 
 std::string gunzip(std::string_view stored, size_t most_bytes) {

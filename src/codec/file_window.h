@@ -10,6 +10,16 @@
 
 namespace lakelet {
 
+// For a length that another file states. If it is large, its last byte is read first, so that a wrong one throws
+// kCorrupt before it takes memory.
+inline std::string read_stated_range(ObjectReader& file, int64_t offset, int64_t length) {
+  constexpr int64_t kMostTrustedBytes = int64_t{16} << 20;
+  if (char last = 0; length > kMostTrustedBytes) file.read(offset + length - 1, {&last, 1});
+  std::string bytes(static_cast<size_t>(length), '\0');
+  file.read(offset, bytes);
+  return bytes;
+}
+
 // The last stretch of a file that was read.
 class FileWindow {
  public:

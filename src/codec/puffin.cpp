@@ -5,6 +5,7 @@
 #include <cstring>
 
 #include "codec/deletion_vector.h"
+#include "codec/file_window.h"
 #include "model/error.h"
 #include "model/json_string.h"
 #include "model/text.h"
@@ -94,12 +95,6 @@ bool lies_within(int64_t offset, int64_t length, int64_t end) {
   return offset >= 0 && length >= 0 && offset <= end && length <= end - offset;
 }
 
-std::string read_range(ObjectReader& file, int64_t offset, int64_t length) {
-  std::string bytes(static_cast<size_t>(length), '\0');
-  file.read(offset, bytes);
-  return bytes;
-}
-
 }  // namespace
 
 Writer::Writer() : file_(kMagic) {}
@@ -140,7 +135,7 @@ Footer read_footer(ObjectReader& file) {
     fail(ErrorKind::kUnsupported, "its Puffin footer is compressed with LZ4");
   const int64_t blobs_end = payload_end - trailer.payload_bytes - kMagicBytes;
   if (trailer.payload_bytes < 0 || blobs_end < kMagicBytes) damaged("has a wrong size");
-  const std::string bytes = read_range(file, blobs_end, payload_end - blobs_end);
+  const std::string bytes = read_stated_range(file, blobs_end, payload_end - blobs_end);
   if (!bytes.starts_with(kMagic)) damaged("has a wrong size");
 
   simdjson::dom::parser parser;
@@ -158,7 +153,8 @@ Footer read_footer(ObjectReader& file) {
 PositionSet read_deletion_vector(ObjectReader& file, int64_t offset, int64_t length) {
   if (!lies_within(offset, length, file.size()))
     fail(ErrorKind::kCorrupt, "the {} bytes at offset {} lie outside the file", length, offset);
-  return decode_vector(unframe_vector(read_range(file, offset, length)));
+  if (length > INT32_MAX) fail(ErrorKind::kCorrupt, "a deletion vector takes more than {} bytes", INT32_MAX);
+  return decode_vector(unframe_vector(read_stated_range(file, offset, length)));
 }
 
 }  // namespace lakelet::puffin

@@ -77,6 +77,10 @@ void refuse_stored_type(std::string_view stored_type, const Field& field) {
 
 Conversion::Conversion(const Type& stored, const Field& field, int64_t stored_step) : field_(&field) {
   const Type& type = field.type;
+  // A loaded file's own schema may be what is wanted.
+  if (type.kind == TypeKind::kDecimal &&
+      (type.precision < 1 || type.precision > kMaxDecimalDigits || type.scale < 0 || type.scale > type.precision))
+    fail(ErrorKind::kUnsupported, "\"{}\" is {}, which no column can be", field.name, to_string(type));
   const std::optional<Int128> factor = factor_between(stored, type);
   if (!factor) refuse_stored_type(to_string(stored), field);
   factor_ = *factor * stored_step;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <chrono>
 #include <cstdint>
 
@@ -12,6 +13,12 @@ inline int64_t to_millis(Timestamp time) {
   return std::chrono::floor<std::chrono::milliseconds>(time.time_since_epoch()).count();
 }
 
-inline Timestamp from_millis(int64_t millis) { return Timestamp(std::chrono::milliseconds(millis)); }
+// A file may state any number. The sum of two results does not overflow.
+inline std::chrono::microseconds duration_from_millis(int64_t millis) {
+  constexpr int64_t kMostMillis = INT64_MAX / 2000;
+  return std::chrono::milliseconds(std::clamp(millis, -kMostMillis, kMostMillis));
+}
+
+inline Timestamp from_millis(int64_t millis) { return Timestamp(duration_from_millis(millis)); }
 
 }  // namespace lakelet

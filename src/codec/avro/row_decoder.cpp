@@ -64,6 +64,7 @@ struct Context {
   bool file_has_ids = false;
   bool promotes_loosely = false;
   size_t items_in_row = 0;
+  int64_t empty_items_in_row = 0;
 };
 
 // Appends the values of one stored type to the column of one field. All that it is given outlives it.
@@ -206,7 +207,10 @@ class ValueReader {
     in.read_items([&] {
       if (++context_->items_in_row > RowDecoder::kMostItemsInRow)
         fail(ErrorKind::kCorrupt, "a row has more than {} items", RowDecoder::kMostItemsInRow);
+      const size_t remaining = in.remaining();
       for (const ValueReader& part : item_parts_) part.read(in);
+      if (in.remaining() == remaining && ++context_->empty_items_in_row > Decoder::kMostEmptyItems)
+        fail(ErrorKind::kCorrupt, "a row has more than {} items that take no bytes", Decoder::kMostEmptyItems);
     });
     column_->end_list();
   }
@@ -287,6 +291,7 @@ RowDecoder::~RowDecoder() = default;
 
 void RowDecoder::add_row(Decoder& in) {
   state_->context.items_in_row = 0;
+  state_->context.empty_items_in_row = 0;
   state_->reader.read(in);
   state_->items += state_->context.items_in_row;
 }

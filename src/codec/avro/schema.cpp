@@ -85,7 +85,8 @@ std::optional<size_t> encoded_bytes_of(const Node& node) {
 
 class Parser {
  public:
-  explicit Parser(std::vector<std::unique_ptr<Node>>& nodes) : nodes_(nodes) {}
+  Parser(std::vector<std::unique_ptr<Node>>& nodes, size_t text_bytes)
+      : nodes_(nodes), most_bytes_(kSpareBytes + (kMostGrowth * text_bytes)) {}
 
   // The JSON parser has bounded the depth of this recursion.
   const Node* parse(Json json, std::string_view space) {
@@ -101,11 +102,27 @@ class Parser {
   }
 
  private:
+  // Named types and namespaces let a short text stand for a long one, which those who use the schema spell out.
+  static constexpr size_t kSpareBytes = size_t{1} << 20;
+  static constexpr size_t kMostGrowth = 16;
+  static constexpr size_t kTypeBytes = 16;
+
   // With named types written out at each use.
   struct Extent {
     size_t depth = 1;
     size_t types = 1;
+    size_t bytes = kTypeBytes;
   };
+
+  void check_growth(size_t bytes) const {
+    if (bytes > most_bytes_) refuse(format_text("takes more than {} bytes with its names written out", most_bytes_));
+  }
+
+  std::string full_name(std::string_view name, std::string_view space) {
+    std::string full = qualify(name, space);
+    check_growth(name_bytes_ += full.size());
+    return full;
+  }
 
   Node& add(Kind kind) { return *nodes_.emplace_back(std::make_unique<Node>(Node{.kind = kind})); }
 
@@ -113,17 +130,20 @@ class Parser {
     Extent extent;
     for (const Member& member : node.members) {
       const Extent& inner = extents_.at(member.type);
-      extent = {.depth = std::max(extent.depth, inner.depth + 1), .types = extent.types + inner.types};
+      extent = {.depth = std::max(extent.depth, inner.depth + 1),
+                .types = extent.types + inner.types,
+                .bytes = extent.bytes + member.name.size() + inner.bytes};
     }
     if (extent.depth > Schema::kMostDepth) refuse(format_text("nests more than {} deep", Schema::kMostDepth));
     if (extent.types > Schema::kMostTypes) refuse(format_text("has more than {} types", Schema::kMostTypes));
+    check_growth(extent.bytes);
     extents_[&node] = extent;
     node.encoded_bytes = encoded_bytes_of(node);
     return &node;
   }
 
-  const Node* look_up(std::string_view name, std::string_view space) const {
-    auto found = named_.find(qualify(name, space));
+  const Node* look_up(std::string_view name, std::string_view space) {
+    auto found = named_.find(full_name(name, space));
     if (found == named_.end()) found = named_.find(std::string(name));
     if (found == named_.end()) refuse(format_text("uses the unknown type \"{}\"", name));
     if (!extents_.contains(found->second))
@@ -142,7 +162,7 @@ class Parser {
 
   // Returns the namespace of what lies inside. Some writers define a name again, and the latest then holds.
   std::string_view define(Node& node, Json json, std::string_view space) {
-    node.name = qualify(required<std::string_view>(json, "name"), text_or(json, "namespace", space));
+    node.name = full_name(required<std::string_view>(json, "name"), text_or(json, "namespace", space));
     named_[node.name] = &node;
     const size_t dot = node.name.rfind('.');
     return std::string_view(node.name).substr(0, dot == std::string::npos ? 0 : dot);
@@ -184,6 +204,8 @@ class Parser {
   }
 
   std::vector<std::unique_ptr<Node>>& nodes_;
+  size_t most_bytes_;
+  size_t name_bytes_ = 0;
   std::map<std::string, const Node*> named_;
   std::map<const Node*, Extent> extents_;  // of the finished nodes
 };
@@ -225,7 +247,7 @@ Schema::Schema(std::string_view json) {
   Json document;
   if (const auto error = parser.parse(json.data(), json.size()).get(document); error != simdjson::SUCCESS)
     refuse(format_text("is not valid JSON ({})", simdjson::error_message(error)));
-  root_ = Parser(nodes_).parse(document, "");
+  root_ = Parser(nodes_, json.size()).parse(document, "");
 }
 
 std::string sanitize_name(std::string_view name) {

@@ -1,4 +1,5 @@
 #include "codec/text/csv.h"
+#include "model/error.h"
 
 #include <algorithm>
 
@@ -76,7 +77,7 @@ std::string_view CsvSplitter::take_quoted() {
   }
   const char* const after = at_ = text_.data() + close + 1;
   skip_unquoted();
-  if (at_ != after && !trimmed({after, at_}).empty()) flaw_ = Flaw::kTextAfterQuote;
+  if (at_ != after && flaw_ == Flaw::kNone && !trimmed({after, at_}).empty()) flaw_ = Flaw::kTextAfterQuote;
   if (!has_escapes) return written;
   std::string& plain = unescaped_.emplace_back();
   for (size_t i = 0; i < written.size(); ++i) {
@@ -96,7 +97,14 @@ bool CsvSplitter::next(std::vector<Cell>& cells) {
   while (true) {
     const char* const first = at_;
     while (at_ != end_ && *at_ == ' ' && !at_delimiter()) ++at_;
-    if (count == cells.size()) cells.emplace_back();
+    if (count == cells.size() || count == kMostCells) {
+      if (count < kMostCells) {
+        cells.emplace_back();
+      } else {
+        flaw_ = Flaw::kTooManyCells;
+        --count;
+      }
+    }
     Cell& cell = cells[count++];
     cell.kind = CellKind::kText;
     cell.is_quoted = at_ != end_ && *at_ == dialect_.quote && dialect_.quote != '\0';
@@ -113,6 +121,11 @@ bool CsvSplitter::next(std::vector<Cell>& cells) {
   record_ = {start, at_};
   skip_line();
   return true;
+}
+
+void refuse_too_many_cells(int64_t line) {
+  fail(ErrorKind::kInvalid, "line {} has more than {} values. Check its delimiter and its line ends", line,
+       CsvSplitter::kMostCells);
 }
 
 size_t whole_csv_records(std::string_view text, const CsvDialect& dialect) {

@@ -21,7 +21,10 @@ struct CsvDialect {
 // Splits text into records of cells. A line ends in LF, CRLF or CR, and spaces may stand around a quoted cell.
 class CsvSplitter {
  public:
-  enum class Flaw : uint8_t { kNone, kTextAfterQuote, kOpenQuote };
+  // A cell takes far more memory than its delimiter. Of a record with more, only some are given.
+  static constexpr size_t kMostCells = 100'000;
+
+  enum class Flaw : uint8_t { kNone, kTextAfterQuote, kTooManyCells, kOpenQuote };
 
   // The cells point into `text`, or into `unescaped`.
   CsvSplitter(std::string_view text, const CsvDialect& dialect, std::deque<std::string>& unescaped);
@@ -49,6 +52,8 @@ class CsvSplitter {
   std::string_view record_;
   Flaw flaw_ = Flaw::kNone;
 };
+
+[[noreturn]] void refuse_too_many_cells(int64_t line);
 
 // How much of the start of `text` is whole records. It is faster than splitting them.
 size_t whole_csv_records(std::string_view text, const CsvDialect& dialect);

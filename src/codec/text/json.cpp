@@ -11,6 +11,7 @@ namespace lakelet::text {
 namespace {
 
 constexpr size_t kMostDepth = 100;
+constexpr size_t kMostValues = size_t{1} << 24;
 
 // 0 if `text` starts with none.
 size_t comment_size(std::string_view text) {
@@ -60,6 +61,7 @@ bool JsonSplitter::value(std::vector<Cell>& cells, std::string_view name, size_t
   skip_space();
   if (at_ == end_) return refuse("");
   const size_t place = cells.size();
+  if (place == kMostValues) return refuse("it has more than 16,777,216 values");
   Cell& cell = cells.emplace_back();
   cell.name = name;
   const char* const start = at_;

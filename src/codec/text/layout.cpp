@@ -23,6 +23,7 @@ struct Row {
   size_t end = 0;  // in the sample, with the line end
   size_t filled = 0;
   bool is_flawed = false;
+  bool has_too_many_cells = false;
   bool follows_blank = false;
 
   std::string_view at(size_t column) const { return column < cells.size() ? trimmed(cells[column].text) : ""; }
@@ -39,6 +40,7 @@ struct Reading {
       row.end = start + splitter.offset();
       if (row.end == sample.text.size() && !sample.is_whole && !rows.empty()) break;
       row.is_flawed = splitter.flaw() != CsvSplitter::Flaw::kNone;
+      row.has_too_many_cells = splitter.flaw() == CsvSplitter::Flaw::kTooManyCells;
       for (size_t i = 0; i < row.cells.size(); ++i) row.filled += row.at(i).empty() ? 0 : 1;
       row.follows_blank = std::exchange(follows_blank, row.filled == 0);
       if (row.filled == 0) continue;
@@ -123,6 +125,7 @@ class CsvDetector {
                                           first == 1 ? "1 row" : format_text("{} rows", first), line_of(rows()[first]),
                                           shown(rows()[0].text)));
     }
+    if (rows()[first].has_too_many_cells) refuse_too_many_cells(static_cast<int64_t>(line_of(rows()[first])));
     layout_.has_header = settings_.has_header ? *settings_.has_header : is_header(first);
     take_columns(first);
     if (layout_.has_header) skip_below_header(first + 1);

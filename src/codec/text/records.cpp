@@ -212,6 +212,7 @@ bool RecordReader::next_csv() {
   const bool has_one_header = settings_.is_copy || settings_.has_header || layout_.headings.size() < 2;
   while (true) {
     if (!csv_->next(cells_)) return false;
+    if (csv_->flaw() == CsvSplitter::Flaw::kTooManyCells) refuse_too_many_cells(line_at(csv_->record().data()));
     if (layout_.has_header && !has_one_header && repeats_header(cells_, layout_.headings)) {
       liberties_.notes.push_back(
           format_text("left out repeats of the header ({} keeps them)", settings_.option("header", "true")));

@@ -155,12 +155,15 @@ int64_t Cursor::integer(std::string_view what) {
 }
 
 void Cursor::skip() {
+  // DuckDB's parser stops here too. Each level may look ahead over all that it holds.
+  constexpr size_t kDeepestNesting = 10'000;
   const Cursor start = *this;
   if (!take().opens_group()) return;
   for (size_t depth = 1; depth > 0;) {
     if (at_end()) start.fail(format_text("Syntax error: this {} is not closed", describe(start.peek())));
     const Token& token = take();
-    if (token.opens_group()) ++depth;
+    if (token.opens_group() && ++depth > kDeepestNesting)
+      start.fail(format_text("The brackets here are nested more than {} deep", kDeepestNesting));
     if (token.closes_group()) --depth;
   }
 }

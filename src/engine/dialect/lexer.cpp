@@ -293,7 +293,9 @@ TokenKind Lexer::scan_operator() {
   }
   constexpr std::string_view kCharacters = "~!@^&|+-*/%<>=";
   if (!is_one_of(text_[start], kCharacters)) return TokenKind::kSymbol;
-  for (; is_one_of(at(position_), kCharacters); ++position_) {
+  // A run of signs is scanned again for each of them.
+  constexpr size_t kLongestOperator = 128;
+  for (; is_one_of(at(position_), kCharacters) && position_ - start < kLongestOperator; ++position_) {
     const std::string_view pair = text_.substr(position_, 2);
     if (pair == "--" || pair == "/*") break;
   }

@@ -5,6 +5,7 @@
 #include "engine/dialect/names.h"
 #include "engine/dialect/spark/literals.h"
 #include "engine/dialect/types.h"
+#include "model/format_text.h"
 
 namespace lakelet::dialect {
 namespace {
@@ -14,9 +15,14 @@ constexpr std::pair<std::string_view, Binding> kOperators[] = {
     {"> > [>]", Binding::kShift},     {"&", Binding::kBitAnd}, {"^", Binding::kBitXor}, {"|", Binding::kBitOr},
 };
 
+// Each operator looks ahead over its operand, so these bound the time that nested ones take.
+constexpr int kMostNestedCases = 10'000;
+constexpr int kMostSigns = 1000;
+
 void skip_case(Cursor& cursor) {
   for (int depth = 1; depth > 0 && !cursor.at_end(); cursor.skip()) {
-    if (cursor.peek().is("CASE")) ++depth;
+    if (cursor.peek().is("CASE") && ++depth > kMostNestedCases)
+      cursor.fail(format_text("CASE is nested more than {} deep", kMostNestedCases));
     if (cursor.peek().is("END") && !cursor.previous().is(".")) --depth;
   }
 }
@@ -27,7 +33,8 @@ void skip_call_or_name(Cursor& cursor) {
 }
 
 void skip_operand(Cursor& cursor) {
-  while (cursor.accept("+|-|~")) {
+  for (int signs = 1; cursor.accept("+|-|~"); ++signs) {
+    if (signs > kMostSigns) cursor.fail(format_text("An operand has more than {} signs", kMostSigns));
   }
   if (cursor.accept("CASE")) {
     skip_case(cursor);

@@ -90,6 +90,14 @@ Document::~Document() = default;
 void Document::clear() {
   values_.clear();
   if (!texts_.empty()) texts_.clear();
+  text_bytes_ = 0;
+}
+
+std::string_view Document::keep(std::string text) {
+  text_bytes_ += text.size();
+  if (text_bytes_ > kMostKeptBytes)
+    fail(ErrorKind::kCorrupt, "its decoded values take more than {} bytes", kMostKeptBytes);
+  return texts_.emplace_back(std::move(text));
 }
 
 size_t Document::add(ValueKind kind, std::string_view name) {

@@ -54,6 +54,8 @@ class Document {
  public:
   static constexpr size_t kMostDepth = 64;
   static constexpr size_t kMostValues = size_t{1} << 20;
+  // Of what keep() holds. A decimal of a few bytes can have thousands of digits.
+  static constexpr size_t kMostKeptBytes = size_t{256} << 20;
 
   Document();
   Document(const Document&) = delete;
@@ -72,13 +74,14 @@ class Document {
   // After its members.
   void close(size_t index) { values_[index].size = static_cast<uint32_t>(values_.size() - index); }
   // Until the next clear().
-  std::string_view keep(std::string text) { return texts_.emplace_back(std::move(text)); }
+  std::string_view keep(std::string text);
 
  private:
   struct Parser;
 
   std::vector<Value> values_;
   std::deque<std::string> texts_;
+  size_t text_bytes_ = 0;
   std::unique_ptr<Parser> parser_;
 };
 

@@ -52,7 +52,7 @@ std::vector<Token> tokenize(std::string_view text) {
       skip(text.find("*/", 2));
     } else if (text.starts_with("*/")) {
       skip(2);
-    } else if (first == '#' || (text.starts_with("--") && text.find_first_of(" \t\r\n") == 2)) {
+    } else if (first == '#' || (text.starts_with("--") && text.substr(0, 3).find_first_of(" \t\r\n") == 2)) {
       skip(text.find('\n'));
     } else if (first == '`' || first == '"' || first == '\'') {
       tokens.push_back(take_quoted(text));

@@ -6,6 +6,7 @@ namespace lakelet::ingest::mysql {
 namespace {
 
 constexpr int32_t kUnsignedBigintDigits = 20;
+constexpr int32_t kLongestBinary = 255;
 
 struct NamedType {
   std::string_view name;
@@ -90,12 +91,17 @@ std::optional<ColumnType> parse_column_type(std::string_view declared) {
   ColumnType type{.logged = named->logged, .lake = {.kind = named->lake}};
   type.is_unsigned = rest.find("unsigned") != std::string_view::npos;
   if (type.logged == FieldType::kDecimal) {
-    type.lake = decimal_or_text(size, parse_number<int32_t>(arguments.substr(arguments.find(',') + 1)).value_or(0));
+    const int32_t scale = parse_number<int32_t>(arguments.substr(arguments.find(',') + 1)).value_or(0);
+    if (size < 1 || scale < 0 || scale > size) return std::nullopt;
+    type.lake = decimal_or_text(size, scale);
   }
   if (type.is_unsigned) type.lake = unsigned_type(type.logged, type.lake);
   if (type.logged == FieldType::kBit && size == 1) type.lake = {.kind = TypeKind::kBoolean};
   if (type.logged == FieldType::kBit && size == 64) type.lake = decimal_or_text(kUnsignedBigintDigits, 0);
-  if (named->name == "binary") type.padded_bytes = size;
+  if (named->name == "binary") {
+    if (size < 0 || size > kLongestBinary) return std::nullopt;
+    type.padded_bytes = size;
+  }
   if (type.logged == FieldType::kEnum || type.logged == FieldType::kSet) type.labels = parse_labels(arguments);
   return type;
 }

@@ -74,7 +74,7 @@ TEST(AvroSchema, RefusesWhatIsMalformedOrUnbounded) {
       {R"({"type": "array", "items": "int", "element-id": 4294967296})", "element-id"},
       {R"([["int"]])", "inside a union"},
       {deep, "256 deep"},
-      {doubling, "1000000 types"}};
+      {doubling, "names written out"}};
   for (const auto& bad : cases) expect_error([&] { Schema{bad.first}; }, bad.second);
   expect_error([] { Schema{R"({"type": "record", "name": "r", "fields": [{"name": "a", "type": ["null", "r"]}]})"}; },
                "contains itself", ErrorKind::kUnsupported);

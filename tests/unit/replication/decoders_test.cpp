@@ -127,5 +127,11 @@ TEST(Binlog, StatementsNameTheTablesThatTheyChange) {
   }
 }
 
+TEST(Binlog, DeclaredSizesAreChecked) {
+  for (const char* declared : {"binary(2000000000)", "binary(-1)", "decimal(2,3)", "decimal(0,0)"})
+    EXPECT_FALSE(mysql::parse_column_type(declared)) << declared;
+  EXPECT_EQ(mysql::parse_column_type("binary(255)")->padded_bytes, 255);
+}
+
 }  // namespace
 }  // namespace lakelet::ingest

@@ -123,7 +123,8 @@ bool respell_values(Cursor& cursor, Edits& edits) {
 bool respell_group_by(Cursor& cursor, Edits& edits) {
   cursor.expect("GROUP BY");
   Cursor end = cursor;
-  while (!at_next_clause(end) && !end.at("WITH ROLLUP|CUBE") && !end.at("GROUPING SETS")) end.skip();
+  while (!at_next_clause(end) && !end.at("WITH ROLLUP|CUBE") && !end.at("GROUPING SETS") && !end.at("GROUP BY"))
+    end.skip();
   const Cursor keywords = end;
   if (end.accept("WITH ROLLUP|CUBE")) {
     edits.insert(cursor.offset(), format_text(" {} (", end.previous().text));

@@ -75,6 +75,12 @@ Expression number_literal(const std::string& text) {
 
 Expression negated_if(bool negate, Expression value) { return negate ? call("not", {std::move(value)}) : value; }
 
+size_t height_of(const Expression& expression) {
+  size_t height = 0;
+  for (const Expression& argument : expression.arguments) height = std::max(height, height_of(argument));
+  return height + 1;
+}
+
 class Parser {
  public:
   explicit Parser(const Cursor& cursor) : cursor_(cursor) {}
@@ -86,7 +92,7 @@ class Parser {
   }
 
  private:
-  // Bounds the height of the tree, and so the stack of whatever walks it.
+  // Bounds the parser's own stack.
   class Nesting {
    public:
     explicit Nesting(Parser& parser) : parser_(parser), outer_(parser.depth_) {}
@@ -106,7 +112,10 @@ class Parser {
   Expression expression() {
     Nesting nesting(*this);
     nesting.deepen();
-    return chain("OR", [&] { return chain("AND", [&] { return negation(); }); });
+    Expression result = chain("OR", [&] { return chain("AND", [&] { return negation(); }); });
+    // A left operand grows the tree, and so the stack of whatever walks it, after the parser has left it.
+    if (height_of(result) > 500) untranslatable("Nesting of more than 500 operators");
+    return result;
   }
 
   template <typename Operand>
@@ -230,9 +239,11 @@ class Parser {
 
   Expression case_expression() {
     const std::optional<Expression> subject = cursor_.at("WHEN") ? std::nullopt : std::optional(expression());
+    const size_t subject_nodes = subject ? count_nodes(*subject) : 0;
     std::vector<Expression> operands;
     do {
       cursor_.expect("WHEN");
+      if (subject_nodes > 1) check_size(copied_nodes_ += subject_nodes);
       operands.push_back(subject ? call("=", {*subject, expression()}) : expression());
       cursor_.expect("THEN");
       operands.push_back(expression());
@@ -317,9 +328,21 @@ class Parser {
 
   Cursor cursor_;
   int depth_ = 0;
+  size_t copied_nodes_ = 0;
 };
 
 }  // namespace
+
+size_t count_nodes(const Expression& expression) {
+  size_t count = 1;
+  for (const Expression& argument : expression.arguments) count += count_nodes(argument);
+  return count;
+}
+
+void check_size(size_t nodes) {
+  constexpr size_t kMostNodes = 100'000;
+  if (nodes > kMostNodes) untranslatable("So deep a nesting of functions");
+}
 
 Expression interval_of(std::string_view text) {
   int32_t count = 0;

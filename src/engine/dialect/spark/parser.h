@@ -13,4 +13,8 @@ Expression parse_spark_expression(std::string_view text);
 // The call "interval" for a text such as "3 days".
 Expression interval_of(std::string_view text);
 
+size_t count_nodes(const Expression& expression);
+// CASE and translations repeat operands, so a size can grow exponentially with the nesting. Throws kUnsupported.
+void check_size(size_t nodes);
+
 }  // namespace lakelet::dialect

@@ -12,15 +12,6 @@ namespace {
 
 using Kind = Expression::Kind;
 
-// A translation can repeat its operands, so its size can grow exponentially with the nesting.
-constexpr size_t kMostNodes = 100'000;
-
-size_t count_nodes(const Expression& expression) {
-  size_t count = 1;
-  for (const Expression& argument : expression.arguments) count += count_nodes(argument);
-  return count;
-}
-
 const SparkFunction& find_function(std::string_view name) {
   for (const auto family :
        {logic_functions(), number_functions(), string_functions(), datetime_functions(), collection_functions()}) {
@@ -63,7 +54,9 @@ Term function_call(const Expression& expression, const Schema& schema) {
   if (is_sum && expression.arguments[1].is_call("interval")) return interval_sum(expression, schema);
   find_function(expression.text);  // so that an unknown function is named before its arguments are
   Arguments arguments{expression.text, {}};
-  for (const Expression& argument : expression.arguments) arguments.terms.push_back(translate(argument, schema));
+  size_t nodes = 0;
+  for (const Expression& argument : expression.arguments)
+    check_size(nodes += count_nodes(arguments.terms.emplace_back(translate(argument, schema)).sql));
   if (is_sum && arguments[0].type.kind == TypeKind::kDate && is_integer(arguments[1].type)) {
     arguments.function = expression.text == "+" ? "date_add" : "date_sub";
   }
@@ -77,7 +70,7 @@ Term translate(const Expression& expression, const Schema& schema) {
   if (expression.kind == Kind::kColumn) return column(expression.text, schema);
   Term term = expression.kind == Kind::kCast ? convert(translate(expression.arguments[0], schema), expression.type)
                                              : function_call(expression, schema);
-  if (count_nodes(term.sql) > kMostNodes) untranslatable("So deep a nesting of functions");
+  check_size(count_nodes(term.sql));
   return term;
 }
 

@@ -1,6 +1,7 @@
 #include "format/delta/files/vectors.h"
 
 #include "codec/deletion_vector.h"
+#include "codec/file_window.h"
 #include "format/delta/stats/stats_json.h"
 #include "model/binary_text.h"
 #include "model/format_text.h"
@@ -17,8 +18,8 @@ PositionSet fetch_vector(const TableFolder& folder, const VectorDescriptor& vect
     fail(ErrorKind::kCorrupt, "its size or offset is negative");
   const auto size = static_cast<size_t>(vector.size_bytes);
   if (path.empty()) return decode_vector(decode_z85(vector.path_or_inline).substr(0, size));
-  std::string frame(size + kVectorFrameBytes, '\0');
-  folder.store().open(path, std::nullopt)->read(vector.offset.value_or(0), frame);
+  const std::string frame = read_stated_range(*folder.store().open(path, std::nullopt), vector.offset.value_or(0),
+                                              static_cast<int64_t>(size + kVectorFrameBytes));
   return decode_vector(unframe_vector(frame));
 }
 

@@ -36,19 +36,24 @@ std::string_view pack(std::optional<Value> object, std::string& bytes) {
   return bytes;
 }
 
+int32_t to_int32(int64_t number) {
+  if (!std::in_range<int32_t>(number)) fail(ErrorKind::kCorrupt, "the number {} is out of range", number);
+  return static_cast<int32_t>(number);
+}
+
 VectorDescriptor to_vector(Value object) {
   const auto storage_type = require<std::string_view>(object, "storageType");
   const auto offset = find_as<int64_t>(object, "offset");
   return {.storage_type = storage_type.size() == 1 ? storage_type.front() : '?',
           .path_or_inline = require<std::string_view>(object, "pathOrInlineDv"),
-          .offset = offset ? std::optional(static_cast<int32_t>(*offset)) : std::nullopt,
-          .size_bytes = static_cast<int32_t>(require<int64_t>(object, "sizeInBytes")),
+          .offset = offset ? std::optional(to_int32(*offset)) : std::nullopt,
+          .size_bytes = to_int32(require<int64_t>(object, "sizeInBytes")),
           .cardinality = require<int64_t>(object, "cardinality")};
 }
 
 Protocol to_protocol(Value object) {
-  return {.reader_version = static_cast<int32_t>(require<int64_t>(object, "minReaderVersion")),
-          .writer_version = static_cast<int32_t>(require<int64_t>(object, "minWriterVersion")),
+  return {.reader_version = to_int32(require<int64_t>(object, "minReaderVersion")),
+          .writer_version = to_int32(require<int64_t>(object, "minWriterVersion")),
           .reader_features = json::to_texts(find(object, "readerFeatures")),
           .writer_features = json::to_texts(find(object, "writerFeatures"))};
 }
@@ -111,7 +116,7 @@ class ActionParser {
     } else if (name == "commitInfo") {
       actions_.info = to_commit_info(action);
       if (const auto lines = action[kLineCountField].get_int64(); lines.error() == simdjson::SUCCESS)
-        promised_lines_ = lines.value_unsafe();
+        promised_lines_ = std::max<int64_t>(lines.value_unsafe(), 0);
     } else if (name == "protocol") {
       actions_.protocol = to_protocol(action);
     } else if (name == "metaData") {

@@ -10,6 +10,7 @@
 #include "format/delta/log/action_parser.h"
 #include "format/delta/log/history.h"
 #include "format/delta/log/listing.h"
+#include "model/millis.h"
 
 namespace lakelet::delta {
 namespace {
@@ -166,7 +167,7 @@ class DeltaHistory final : public FeedHistory {
     fetch_each(folder_, paths, [&](size_t i, const std::optional<std::string>& text) {
       const std::optional<CommitInfo> info = text ? parse_leading_info(folder_, paths[i], *text) : std::nullopt;
       if (info && info->in_commit_millis)
-        entries[entries.size() - paths.size() + i].time = Timestamp(std::chrono::milliseconds(*info->in_commit_millis));
+        entries[entries.size() - paths.size() + i].time = from_millis(*info->in_commit_millis);
     });
   }
 

@@ -9,11 +9,10 @@
 #include "format/delta/log/listing.h"
 #include "format/delta/log/provenance.h"
 #include "model/calendar.h"
+#include "model/millis.h"
 
 namespace lakelet::delta {
 namespace {
-
-Timestamp from_millis(int64_t millis) { return Timestamp(std::chrono::milliseconds(millis)); }
 
 int64_t count_of(const FileBlock& files, FileActionKind kind) {
   int64_t count = 0;

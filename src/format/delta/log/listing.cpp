@@ -24,7 +24,8 @@ std::vector<std::string_view> split_at_dots(std::string_view name) {
 }
 
 std::optional<int64_t> parse_version(std::string_view word) {
-  return word.size() == kVersionDigits && word.front() != '-' ? parse_integer(word) : std::nullopt;
+  // Without its first two digits, a version has room for those that follow it.
+  return word.size() == kVersionDigits && word.starts_with("00") ? parse_integer(word) : std::nullopt;
 }
 
 class ListingBuilder {

@@ -5,6 +5,7 @@
 #include "format/delta/metadata/properties.h"
 #include "format/delta/metadata/table_definition.h"
 #include "format/json_writer.h"
+#include "model/millis.h"
 
 namespace lakelet::delta {
 namespace {
@@ -182,7 +183,7 @@ void describe_vacuum(const CommitInfo& info, std::chrono::microseconds table_ret
   change.ends_vacuum = info.operation == kVacuumEnd;
   if (info.operation != kVacuumStart) return;
   const std::optional<int64_t> millis = first_metric(info.parameters, {kSpecifiedRetention, kDefaultRetention});
-  change.vacuum_retention = millis ? std::chrono::milliseconds(*millis) : table_retention;
+  change.vacuum_retention = millis ? duration_from_millis(*millis) : table_retention;
 }
 
 }  // namespace lakelet::delta

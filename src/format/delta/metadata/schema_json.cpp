@@ -226,7 +226,13 @@ Schema parse_schema(const TableFolder& folder, std::string_view json, ColumnMapp
 std::string to_schema_json(const Schema& schema) {
   JsonWriter json;
   write_struct(json, schema.fields);
-  return json.take();
+  std::string text = json.take();
+  if (simdjson::dom::parser parser; parser.parse(text).error() == simdjson::DEPTH_ERROR) {
+    fail(ErrorKind::kUnsupported,
+         "The Delta schema could not be read again: its JSON is nested more than {} deep. Flatten it.",
+         simdjson::DEFAULT_MAX_DEPTH);
+  }
+  return text;
 }
 
 std::string type_name(const Type& type) {

@@ -7,13 +7,15 @@ namespace {
 
 constexpr size_t kLengthBytes = sizeof(uint64_t);
 constexpr size_t kHeaderAhead = size_t{64} << 10;
-constexpr size_t kSearchBytes = size_t{1} << 20;
+constexpr size_t kSearchBytes = size_t{4} << 10;
+constexpr size_t kSearchAhead = size_t{1} << 20;
+constexpr size_t kMostTornBlocks = 10'000;
 constexpr uint32_t kMostEntries = 1000;
 constexpr uint32_t kMostEntryBytes = uint32_t{64} << 20;
 
 size_t find_magic(FileWindow& window, size_t from) {
   for (; from + kBlockMagic.size() <= window.file_bytes(); from += kSearchBytes) {
-    const size_t found = window.at(from, kSearchBytes + kBlockMagic.size()).find(kBlockMagic);
+    const size_t found = window.at(from, kSearchBytes + kBlockMagic.size(), kSearchAhead).find(kBlockMagic);
     if (found != std::string_view::npos) return from + found;
   }
   return window.file_bytes();
@@ -78,11 +80,14 @@ std::string_view StoredBlock::entry(HeaderKey key) const {
 std::vector<StoredBlock> find_blocks(const std::string& path, ObjectReader& file) {
   FileWindow window(file);
   std::vector<StoredBlock> blocks;
+  size_t torn_blocks = 0;
   for (size_t offset = 0; offset < window.file_bytes();) {
     StoredBlock block{.path = path, .offset = offset};
     std::optional<size_t> end = read_block(window, window.file_bytes(), block);
     block.is_whole = end.has_value();
     if (!end) {
+      if (++torn_blocks > kMostTornBlocks)
+        fail(ErrorKind::kCorrupt, "more than {} of its blocks are not whole", kMostTornBlocks);
       // Its header must not be made of the bytes of the block that was appended after it.
       end = find_magic(window, offset + 1);
       block = {.path = path, .offset = offset};

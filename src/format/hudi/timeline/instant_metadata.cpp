@@ -11,11 +11,16 @@ namespace {
 
 using json::Value;
 
-constexpr size_t kMostJsonBytes = size_t{2} << 30;
+// A null of one byte takes its field's name in JSON. Values of no bytes could go on without end.
+size_t most_json_bytes(const avro::Decoder& in) {
+  constexpr size_t kSpareBytes = size_t{1} << 20;
+  constexpr size_t kMostGrowth = 256;
+  return std::min(size_t{2} << 30, kSpareBytes + (kMostGrowth * in.remaining()));
+}
 
 // Values of types that no reader of the timeline needs become null.
-void append_as_json(avro::Decoder& in, const avro::Node& declared, std::string& out) {
-  if (out.size() > kMostJsonBytes) avro::Decoder::damaged("it is too large");
+void append_as_json(avro::Decoder& in, const avro::Node& declared, size_t most_bytes, std::string& out) {
+  if (out.size() > most_bytes) fail(ErrorKind::kCorrupt, "it takes more than {} bytes as JSON", most_bytes);
   const avro::Node* type = in.resolve(declared);
   const auto separate = [&] {
     if (out.back() != '{' && out.back() != '[') out += ',';
@@ -24,7 +29,7 @@ void append_as_json(avro::Decoder& in, const avro::Node& declared, std::string& 
     separate();
     append_json_string(out, name);
     out += ':';
-    append_as_json(in, member, out);
+    append_as_json(in, member, most_bytes, out);
   };
   switch (type != nullptr ? type->kind : avro::Kind::kNull) {
     case avro::Kind::kInt:
@@ -56,7 +61,7 @@ void append_as_json(avro::Decoder& in, const avro::Node& declared, std::string& 
       out += '[';
       in.read_items([&] {
         separate();
-        append_as_json(in, *type->members[0].type, out);
+        append_as_json(in, *type->members[0].type, most_bytes, out);
       });
       out += ']';
       return;
@@ -143,7 +148,7 @@ std::string to_json(std::string_view bytes) {
   if (file.records() != 1) avro::Decoder::damaged("it does not hold one record");
   const avro::Schema schema(file.header().schema_json);
   std::string text;
-  file.read_records([&](avro::Decoder& in) { append_as_json(in, schema.root(), text); });
+  file.read_records([&](avro::Decoder& in) { append_as_json(in, schema.root(), most_json_bytes(in), text); });
   return text;
 }
 
@@ -178,7 +183,7 @@ std::vector<std::pair<std::string, std::string>> parse_planned_groups(std::strin
 std::string to_json(const avro::Node& type, std::string_view value) {
   avro::Decoder in(value);
   std::string text;
-  append_as_json(in, type, text);
+  append_as_json(in, type, most_json_bytes(in), text);
   return text;
 }
 

@@ -3,6 +3,7 @@
 
 #include "format/iceberg/adapt/defaults.h"
 #include "format/iceberg/adapt/draft.h"
+#include "format/iceberg/metadata/schema_json.h"
 #include "format/iceberg/metadata/values.h"
 #include "model/text.h"
 
@@ -54,10 +55,19 @@ class SchemaAdapter {
       if (!record.schema.find(id)->nullable) continue;
       draft_.refuse(ErrorKind::kInvalid, "'{}' identifies rows, so it must be NOT NULL.", record.schema.find(id)->name);
     }
+    if (draft_.current == nullptr || draft_.current->schema != table.schema) check_readable(record);
     definition_.current_schema_id = find_or_add(definition_.schemas, std::move(record));
   }
 
  private:
+  void check_readable(const SchemaRecord& record) const {
+    try {
+      parse_schema(to_json(record));
+    } catch (const Error& error) {
+      draft_.refuse(ErrorKind::kUnsupported, "its schema could not be read again: {}. Flatten it.", error.what());
+    }
+  }
+
   // A replacement keeps the ids of the fields that it repeats, as older partition specs still name them.
   const Field* find_old(const std::vector<Field>& old_fields, const Field& field) const {
     const auto found = std::ranges::find_if(old_fields, [&](const Field& old) {

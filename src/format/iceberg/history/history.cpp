@@ -7,26 +7,22 @@
 #include "format/iceberg/write/summary.h"
 #include "model/calendar.h"
 #include "model/error.h"
+#include "model/millis.h"
 
 namespace lakelet::iceberg {
 namespace {
 
-Timestamp to_timestamp(int64_t millis) {
-  constexpr int64_t kMostMillis = INT64_MAX / 1000;
-  return Timestamp(std::chrono::milliseconds(std::clamp(millis, -kMostMillis, kMostMillis)));
-}
-
 std::string to_text(Timestamp time) { return format_timestamp(time.time_since_epoch().count()) + " UTC"; }
 
 HistoryEntry describe_commit(const SnapshotRecord& record, int64_t timestamp_ms) {
-  HistoryEntry entry{.version = Version{record.id}, .timestamp = to_timestamp(timestamp_ms)};
+  HistoryEntry entry{.version = Version{record.id}, .timestamp = from_millis(timestamp_ms)};
   describe_summary(record, entry);
   return entry;
 }
 
 HistoryEntry describe_rollback(const SnapshotLogEntry& change) {
   return {
-      .version = Version{change.snapshot_id}, .timestamp = to_timestamp(change.timestamp_ms), .operation = "RESTORE"};
+      .version = Version{change.snapshot_id}, .timestamp = from_millis(change.timestamp_ms), .operation = "RESTORE"};
 }
 
 class HistoryReader {
@@ -118,17 +114,17 @@ SnapshotRecordPtr snapshot_at(Table& table, const TableState& state, const std::
   if (branch == kMainBranch) {
     for (size_t age = 0; const std::optional<SnapshotLogEntry> change = lineage.log_entry(age); ++age) {
       SnapshotRecordPtr record = lineage.find(change->snapshot_id);
-      if (to_timestamp(change->timestamp_ms) <= time) {
+      if (from_millis(change->timestamp_ms) <= time) {
         if (record) return record;
         break;
       }
-      if (record) earliest = to_timestamp(change->timestamp_ms);
+      if (record) earliest = from_millis(change->timestamp_ms);
     }
   } else {
     std::unordered_set<int64_t> seen;
     SnapshotRecordPtr record = state.document->head_of(branch);
     for (; record && seen.insert(record->id).second; record = lineage.find(record->parent_id)) {
-      earliest = to_timestamp(record->timestamp_ms);
+      earliest = from_millis(record->timestamp_ms);
       if (earliest <= time) return record;
     }
   }

@@ -82,7 +82,8 @@ void read_elements(avro::Decoder& in, const avro::Node& array, const Read& read)
   const avro::Node& element = *members_of(array, avro::Kind::kArray).front().type;
   in.read_items([&] {
     const avro::Node* type = in.resolve(element);
-    if (type == nullptr) fail_wrong_type();
+    // Nothing would bound the number of elements that take no bytes.
+    if (type == nullptr || type->encoded_bytes == 0U) fail_wrong_type();
     read(*type);
   });
 }

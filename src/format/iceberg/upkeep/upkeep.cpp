@@ -7,14 +7,13 @@
 #include "format/iceberg/write/archive.h"
 #include "format/iceberg/write/manifest_merging.h"
 #include "format/iceberg/write/refusal.h"
+#include "model/millis.h"
 
 namespace lakelet::iceberg {
 namespace {
 
 // Far enough for never, and near enough for microseconds.
 constexpr int64_t kLongestAgeMs = int64_t{1000} * 365 * 24 * 3600 * 1000;
-
-Timestamp from_millis(int64_t millis) { return Timestamp(std::chrono::milliseconds(millis)); }
 
 // See write/erasure.h.
 Change erasure_step(history::Edit edit) {
@@ -61,7 +60,8 @@ class IcebergUpkeep final : public TableUpkeep {
           {.name = name, .kind = reference.is_tag ? "tag" : "branch", .version = Version{reference.snapshot_id}});
       const std::optional<int64_t> age = reference.max_ref_age_ms ? reference.max_ref_age_ms : usual_age;
       const SnapshotRecordPtr head = document.head_of(name);
-      if (head && age >= 0 && age < kLongestAgeMs) named.back().expires = from_millis(head->timestamp_ms + *age);
+      if (head && age >= 0 && age < kLongestAgeMs)
+        named.back().expires = from_millis(head->timestamp_ms) + duration_from_millis(*age);
     }
     return named;
   }

@@ -1,9 +1,14 @@
+#include "codec/avro/container.h"
 #include "codec/deletion_vector.h"
 #include "codec/puffin.h"
 #include "codec/record_file.h"
+#include "codec/variant/encoding.h"
+#include "model/column_builder.h"
+#include "model/error.h"
 #include "support/memory_store.h"
 #include "table/index/cache.h"
 #include "table/index/reader.h"
+#include "table/index/values.h"
 #include "targets.h"
 
 namespace lakelet::fuzz {
@@ -33,9 +38,38 @@ void seal(std::string& file, const index::Target& target) {
   }
 }
 
+// A schema, a line end, the number of a codec and the bytes of one record.
+std::string container_of(std::string_view bytes) {
+  const size_t line_end = bytes.find('\n');
+  if (line_end == std::string_view::npos || line_end + 1 == bytes.size()) return {};
+  avro::ContainerWriter file(bytes.substr(0, line_end), {}, static_cast<avro::Codec>(bytes[line_end + 1] & 3));
+  file.add_record().write_fixed(bytes.substr(line_end + 2));
+  return file.finish();
+}
+
+void walk(const variant::Value& value, std::span<const std::string_view> names) {
+  for (uint32_t i = 0; i < value.size(); ++i) {
+    if (value.kind() == variant::Kind::kObject) value.name_id(i, names);
+    walk(value.child(i), names);
+  }
+}
+
 }  // namespace
 
-void avro_file(std::string_view bytes) {
+std::string reframed(std::string_view bytes) {
+  const std::optional<avro::Header> header = bytes.starts_with("Obj\1") ? avro::parse_header(bytes) : std::nullopt;
+  if (!header || header->codec != avro::Codec::kNull || header->size_bytes == bytes.size()) return std::string(bytes);
+  avro::Decoder in(bytes.substr(header->size_bytes));
+  std::string file(bytes.substr(0, header->size_bytes));
+  avro::Encoder out(file);
+  out.write_long(in.read_long());
+  in.read_long();
+  out.write_bytes(in.read_fixed(in.remaining() - avro::kSyncBytes));
+  return file + header->sync;
+}
+
+void avro_file(std::string_view input) {
+  const std::string bytes = input.starts_with('{') ? container_of(input) : reframed(input);
   MemoryStore store;
   const std::unique_ptr<RecordFile> file = open_record_file(stored(store, bytes), FileEncoding::kAvro);
   const auto read = [&](const Schema& wanted) {
@@ -52,6 +86,15 @@ void deletion_vector(std::string_view bytes) {
   if (bytes.starts_with('z')) return static_cast<void>(decode_vector(decode_z85(bytes.substr(1))));
   const PositionSet positions = decode_vector(bytes);
   if (decode_vector(unframe_vector(frame_vector(encode_vector(positions)))).size() != positions.size()) std::abort();
+}
+
+// The size of the metadata in one byte, the metadata, and the value.
+void variant_value(std::string_view bytes) {
+  if (bytes.empty()) return;
+  const std::string_view metadata = bytes.substr(1, static_cast<uint8_t>(bytes[0]));
+  const variant::Value value(bytes.substr(1 + metadata.size()));
+  check_nesting(value);
+  walk(value, variant::read_names(metadata));
 }
 
 void puffin_file(std::string_view bytes) {
@@ -75,6 +118,18 @@ void index_file(std::string_view bytes) {
     target.carries_values = carries_values;
     index::Cache cache;
     index::search(store, cache, target, keys, 1000);
+  }
+  // What an entry carries, which no search of a few keys is likely to reach.
+  static const std::vector<Field> fields{{.type = {TypeKind::kString}},
+                                         {.type = {TypeKind::kInt16}},
+                                         {.type = {TypeKind::kDecimal, 30, 2}},
+                                         {.type = {TypeKind::kFloat}}};
+  std::vector<ColumnBuilder> values;
+  for (const Field& field : fields) values.emplace_back(field.type);
+  try {
+    index::decode_values(bytes.substr(0, bytes.find('\n')), fields, index::ValueEncoder::Purpose::kCarried, values);
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::kCorrupt) throw;
   }
 }
 

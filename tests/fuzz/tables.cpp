@@ -3,6 +3,8 @@
 #include "format/change_feed.h"
 #include "format/formats.h"
 #include "format/slice_logs.h"
+#include "format/table_details.h"
+#include "format/table_upkeep.h"
 #include "model/error.h"
 #include "support/fake_environment.h"
 #include "support/memory_store.h"
@@ -38,9 +40,25 @@ void read_logs(const SliceLogs& logs, const Schema& schema) {
   }
 }
 
+// Matches most files, but only once their partitions and bounds are decoded.
+Predicate filter_of(const Schema& schema) {
+  std::vector<Predicate> parts;
+  for (const Field& field : schema.fields) {
+    const Type& type = field.type;
+    const auto above = [&](Scalar value) {
+      parts.push_back(Predicate::compares(field.id, Comparison::kGreater, std::move(value)));
+    };
+    if (type.is_integer() || type.is_timestamp() || type.kind == TypeKind::kDate) above(int64_t{1});
+    if (type.is_floating()) above(1.0);
+    if (type.kind == TypeKind::kDecimal) above(Int128{1});
+    if (type.kind == TypeKind::kString) above(std::string("a"));
+  }
+  return Predicate::all_of(std::move(parts));
+}
+
 void read_files(TableLog& log, const Snapshot& snapshot) {
   const std::shared_ptr<const TableMetadata> table = snapshot.metadata();
-  FileQuery query;
+  FileQuery query{.filter = filter_of(table->schema)};
   for (const Field& field : table->schema.fields) query.statistics.push_back(field.id);
   for (const FileSlice& file : snapshot.files(query).files) {
     if (!file.position_deletes.empty()) log.read_deletes(file);
@@ -53,6 +71,11 @@ void read_table(TableLog& log) {
   if (!latest) return;
   attempt([&] { read_files(log, *latest); });
   attempt([&] { latest->application_positions(); });
+  attempt([&] {
+    details_of(*latest->metadata());
+    log.upkeep()->named_versions(*latest);
+    for (const char* name : {"snapshots", "history", "manifests", "partitions", "files"}) log.inspect(*latest, name);
+  });
   attempt([&] { log.retained_files(*latest, {}); });
   attempt([&] {
     const std::unique_ptr<FeedHistory> feed = log.change_feed()->history(latest, {});
@@ -70,7 +93,7 @@ void table_file(std::string_view bytes) {
   const std::string path = lake_folder() + "/" + name;
   const std::optional<std::string> original = store->get(path);
   if (!original || name.size() == bytes.size()) fail(ErrorKind::kNotFound, "The input names no file of the lake");
-  store->put(path, bytes.substr(name.size() + 1));
+  store->put(path, reframed(bytes.substr(name.size() + 1)));
   attempt([&] {
     Formats formats({store, std::make_shared<FakeEnvironment>(), std::make_shared<NoParquet>()});
     if (const auto log = formats.detect(lake_folder() + "/" + name.substr(0, name.find('/')))) read_table(*log);

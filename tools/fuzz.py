@@ -45,7 +45,7 @@ def _run(name: str, corpus: Path, lake: Path, seconds: int) -> bool:
         env["LAKELET_FUZZ_LAKE"] = str(lake)
     log = corpus.with_suffix(".log")
     with log.open("w") as output:
-        command = [executable("fuzz", "address"), *options, corpus]
+        command: list[str | Path] = [executable("fuzz", "address"), *options, corpus]
         status = subprocess.run(command, env=env, stderr=output, check=False).returncode
     # The last line of progress has the executions and the coverage, and any report follows it.
     lines = log.read_text(errors="replace").splitlines()

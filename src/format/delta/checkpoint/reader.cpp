@@ -1,9 +1,11 @@
 #include "format/delta/checkpoint/reader.h"
 
+#include <algorithm>
 #include <exception>
 #include <set>
 
-#include "format/delta/checkpoint/columns.h"
+#include "codec/parquet/sparse/reader.h"
+#include "format/delta/checkpoint/file_rows.h"
 #include "format/delta/log/action_parser.h"
 #include "format/delta/stats/stats_json.h"
 #include "model/format_text.h"
@@ -28,16 +30,6 @@ void read_batches(const TableFolder& folder, const DataFile& file, const Schema&
     const std::string cause = folder.store().head(file.path) ? format_text("damaged ({})", error.what()) : "missing";
     folder.refuse(ErrorKind::kCorrupt, "the checkpoint {} {} is {}. Restore it from a copy.",
                   is_sidecar ? "sidecar" : "file", file_name_of(file.path), cause);
-  }
-}
-
-// Visits the rows that hold the action, as rows of its children. Some writers leave an absent action's struct valid, so
-// the field `key` tells.
-template <typename Visit>
-void for_each_action(const Column& action, std::string_view key, size_t rows, const Visit& visit) {
-  const Column keys = action[key];
-  for (size_t row = 0; row < rows; ++row) {
-    if (action.has(row) && keys.has(action.inner(row))) visit(action.inner(row));
   }
 }
 
@@ -84,45 +76,22 @@ void read_head_batch(const TableFolder& folder, const Schema& schema, const RowB
   });
 }
 
-std::optional<VectorDescriptor> to_vector(const Column& column, size_t outer_row) {
-  if (!column.has(outer_row)) return std::nullopt;
-  const size_t row = column.inner(outer_row);
-  const std::string_view storage_type = column["storageType"].text(row);
-  if (storage_type.empty()) return std::nullopt;
-  return VectorDescriptor{.storage_type = storage_type.size() == 1 ? storage_type.front() : '?',
-                          .path_or_inline = column["pathOrInlineDv"].text(row),
-                          .offset = column["offset"].value<int32_t>(row),
-                          .size_bytes = column["sizeInBytes"].value<int32_t>(row).value_or(0),
-                          .cardinality = column["cardinality"].value<int64_t>(row).value_or(0)};
-}
-
-void read_file_batch(const Column& action, size_t rows, FileActionKind kind, FileBlock& block) {
-  const Column path = action["path"];
-  const Column partition_values = action["partitionValues"];
-  const Column size = action["size"];
-  const Column time = action[kind == FileActionKind::kAdd ? "modificationTime" : "deletionTimestamp"];
-  const Column stats = action["stats"];
-  const Column vector = action["deletionVector"];
-  const Column base_row_id = action["baseRowId"];
-  const Column commit_version = action["defaultRowCommitVersion"];
-  const Column tags = action["tags"];
-  const Column clustering_provider = action["clusteringProvider"];
-  std::string partition_buffer;
-  std::string tag_buffer;
-  for_each_action(action, "path", rows, [&](size_t row) {
-    block.append({.kind = kind,
-                  .data_change = false,
-                  .path = path.text(row),
-                  .partition_values = partition_values.packed(row, partition_buffer),
-                  .size_bytes = size.value<int64_t>(row).value_or(0),
-                  .time_millis = time.value<int64_t>(row).value_or(0),
-                  .stats = stats.text(row),
-                  .extras = {.vector = to_vector(vector, row),
-                             .base_row_id = base_row_id.value<int64_t>(row),
-                             .default_row_commit_version = commit_version.value<int64_t>(row),
-                             .tags = tags.packed(row, tag_buffer),
-                             .clustering_provider = clustering_provider.text(row)}});
-  });
+// A writer that does not keep the head in a row group of its own leaves it among as many NULLs as there are files.
+bool read_head_sparsely(const TableFolder& folder, const DataFile& file, const Schema& schema, Actions& head) {
+  if (!is_worth_sparse_reads({&file, 1})) return false;
+  const size_t sidecars = head.sidecars.size();
+  try {
+    parquet::sparse::Reader(folder.store().open(file.path, file.size_bytes))
+        .read(schema, [&](const RowBatch& batch, std::span<const int64_t> /*repeats*/) {
+          read_head_batch(folder, schema, batch, head);
+        });
+    return true;
+  } catch (const Error& error) {
+    if (!calls_for_row_reader(error)) throw;
+    // The other actions may come twice.
+    head.sidecars.resize(sidecars);
+    return false;
+  }
 }
 
 void read_files(const TableFolder& folder, const DataFile& source, Field column, FileActionKind kind,
@@ -131,28 +100,6 @@ void read_files(const TableFolder& folder, const DataFile& source, Field column,
   read_batches(folder, source, schema, [&](const RowBatch& batch) {
     read_file_batch(Column(schema.fields[0], batch.columns[0]), batch.rows, kind, block);
   });
-}
-
-// Decoding takes time even for a column of NULLs, so this has none that the table cannot use.
-Field needed_add_column(const TableDefinition& definition) {
-  const Protocol& protocol = definition.protocol;
-  Field column = add_column();
-  std::erase_if(column.type.children, [&](const Field& field) {
-    if (field.name == "partitionValues") return definition.metadata.partition_columns.empty();
-    if (field.name == "deletionVector") return !protocol.supports(feature::kDeletionVectors);
-    if (field.name == "baseRowId" || field.name == "defaultRowCommitVersion")
-      return !protocol.supports(feature::kRowTracking);
-    if (field.name == "clusteringProvider") return !protocol.supports(feature::kClustering);
-    return field.name == "dataChange";
-  });
-  return column;
-}
-
-bool lacks_stats(const FileBlock& block, size_t first_row) {
-  for (size_t row = first_row; row < block.size(); ++row) {
-    if (block[row].stats.empty()) return true;
-  }
-  return false;
 }
 
 // Gives the files of `source`, which start at `first_row`, the statistics that it holds only as structs.
@@ -187,6 +134,20 @@ void fill_parsed_stats(const TableFolder& folder, const DataFile& source, const 
 
 }  // namespace
 
+bool is_worth_sparse_reads(std::span<const DataFile> files) {
+  constexpr int64_t kLeastBytes = int64_t{128} << 10;
+  int64_t bytes = 0;
+  for (const DataFile& file : files) {
+    if (is_remote(file.path)) return false;
+    bytes += std::clamp<int64_t>(file.size_bytes, 0, kLeastBytes);
+  }
+  return bytes >= kLeastBytes;
+}
+
+bool calls_for_row_reader(const Error& error) {
+  return error.kind() != ErrorKind::kUnavailable && error.kind() != ErrorKind::kCancelled;
+}
+
 Actions read_checkpoint_head(const TableFolder& folder, const Checkpoint& checkpoint) {
   static const Schema kSchema{
       {protocol_column(), metadata_column(), transaction_column(), domain_column(), sidecar_column()}};
@@ -196,8 +157,9 @@ Actions read_checkpoint_head(const TableFolder& folder, const Checkpoint& checkp
       read_actions(folder, {&part.path, 1}, head);
       continue;
     }
-    read_batches(folder, {.path = part.path, .size_bytes = part.size_bytes}, kSchema,
-                 [&](const RowBatch& batch) { read_head_batch(folder, kSchema, batch, head); });
+    const DataFile file{.path = part.path, .size_bytes = part.size_bytes};
+    if (read_head_sparsely(folder, file, kSchema, head)) continue;
+    read_batches(folder, file, kSchema, [&](const RowBatch& batch) { read_head_batch(folder, kSchema, batch, head); });
   }
   if (!head.protocol || !head.metadata) {
     folder.refuse(ErrorKind::kCorrupt, "the checkpoint of version {} has no {} action. Restore it from a copy.",

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <span>
 #include <vector>
 
 #include "format/delta/log/actions.h"
@@ -7,6 +8,11 @@
 #include "format/delta/metadata/table_definition.h"
 
 namespace lakelet::delta {
+
+// Whether the files are local, and so large that parquet::sparse::Reader saves time.
+bool is_worth_sparse_reads(std::span<const DataFile> files);
+// Whether that reader's error is one that the RowReader may not have, or can explain.
+bool calls_for_row_reader(const Error& error);
 
 // All of a checkpoint but the file actions that lie in Parquet files. Refuses one without a protocol and metadata.
 Actions read_checkpoint_head(const TableFolder& folder, const Checkpoint& checkpoint);

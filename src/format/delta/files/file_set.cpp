@@ -37,31 +37,46 @@ class PathKey {
 
 class FileSet::Base {
  public:
-  explicit Base(std::function<FileBlock()> load) : load_(std::move(load)) {}
-  explicit Base(FileBlock block) : block_(std::make_shared<FileBlock>(std::move(block))), is_loaded_(true) {}
+  explicit Base(std::unique_ptr<BaseSource> source) : source_(std::move(source)) {}
+  explicit Base(FileBlockPtr block) : block_(std::move(block)), is_loaded_(true) {}
 
   bool is_loaded() const { return is_loaded_; }
-  bool has_failed() const { return has_failed_; }
+
+  bool has_failed() {
+    if (has_failed_ || is_loaded_ || !has_read_part_) return has_failed_;
+    const std::scoped_lock lock(mutex_);
+    return !is_loaded_ && source_->has_vanished();
+  }
+
+  std::optional<BaseSource::Part> part(const PartitionTest& wants) {
+    if (is_loaded_) return std::nullopt;
+    const std::scoped_lock lock(mutex_);
+    std::optional<BaseSource::Part> part = is_loaded_ ? std::nullopt : source_->read_part(wants);
+    if (part) has_read_part_ = true;
+    return part;
+  }
 
   const FileBlockPtr& block() {
     if (is_loaded_) return block_;
     const std::scoped_lock lock(mutex_);
     if (is_loaded_) return block_;
     try {
-      block_ = std::make_shared<FileBlock>(load_());
+      block_ = std::make_shared<FileBlock>(source_->read_all());
     } catch (...) {
       has_failed_ = true;
       throw;
     }
+    source_.reset();
     is_loaded_ = true;
     return block_;
   }
 
  private:
-  std::function<FileBlock()> load_;
+  std::unique_ptr<BaseSource> source_;  // until it is loaded
   std::mutex mutex_;
   FileBlockPtr block_;
   std::atomic<bool> is_loaded_ = false;
+  std::atomic<bool> has_read_part_ = false;
   std::atomic<bool> has_failed_ = false;
 };
 
@@ -141,9 +156,9 @@ class FileSet::Overlay {
   std::vector<Slot> slots_;
 };
 
-FileSet::FileSet(TableFolderPtr folder, std::function<FileBlock()> load_base)
+FileSet::FileSet(TableFolderPtr folder, std::unique_ptr<BaseSource> base)
     : folder_(std::move(folder)),
-      base_(load_base ? std::make_shared<Base>(std::move(load_base)) : std::make_shared<Base>(FileBlock())) {}
+      base_(base ? std::make_shared<Base>(std::move(base)) : std::make_shared<Base>(std::make_shared<FileBlock>())) {}
 
 FileSet FileSet::apply(FileBlock actions) const {
   FileSet next = *this;
@@ -151,8 +166,9 @@ FileSet FileSet::apply(FileBlock actions) const {
   std::vector<Effect> effects(actions.size(), Effect::kNone);
   for (size_t row = 0; row < actions.size(); ++row) {
     const FileActionKind kind = actions[row].kind;
-    if (kind != FileActionKind::kChangeData)
-      effects[row] = kind == FileActionKind::kAdd ? Effect::kAdd : Effect::kRemove;
+    if (kind == FileActionKind::kChangeData) continue;
+    effects[row] = kind == FileActionKind::kAdd ? Effect::kAdd : Effect::kRemove;
+    next.growth_ += kind == FileActionKind::kAdd ? 1 : -1;
   }
   next.fold_into_base();
   next.overlays_.push_back(std::make_shared<Overlay>(*folder_, std::move(actions), std::move(effects)));
@@ -173,8 +189,16 @@ void FileSet::fold_into_base() {
   if (!base_->is_loaded() || overlays_.empty() || overlays_.front()->size() <= base_->block()->size()) return;
   FileBlock live;
   for_each([&](const FileAction& file) { live.append(file); });
-  base_ = std::make_shared<Base>(std::move(live));
+  base_ = std::make_shared<Base>(std::make_shared<FileBlock>(std::move(live)));
   overlays_.clear();
+}
+
+std::optional<FileSet::Narrowed> FileSet::narrowed(const PartitionTest& wants) const {
+  const std::optional<BaseSource::Part> part = base_->part(wants);
+  if (!part) return std::nullopt;
+  Narrowed result{*this, part->files_of_whole + growth_};
+  result.files.base_ = std::make_shared<Base>(part->block);
+  return result;
 }
 
 std::vector<FileBlockPtr> FileSet::blocks() const {

@@ -142,6 +142,10 @@ GeneratedBounds::GeneratedBounds(const TableMetadata& table) {
   }
 }
 
+bool GeneratedBounds::bounds(FieldId field) const {
+  return std::ranges::any_of(columns_, [&](const Column& column) { return column.source->id == field; });
+}
+
 FileStatistics GeneratedBounds::within(const Partition& partition) const {
   FileStatistics bounds;
   for (const Column& column : columns_) {

@@ -16,6 +16,8 @@ class GeneratedBounds {
 
   // Bounds that hold for every row of the partition, whatever the zone of the session that wrote it.
   FileStatistics within(const Partition& partition) const;
+  // Whether it can say anything of the field.
+  bool bounds(FieldId field) const;
 
   enum class Form : uint8_t { kYear, kMonth, kDay, kHour, kDate, kFormatted, kTruncated };
   struct Column {

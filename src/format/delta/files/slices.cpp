@@ -1,5 +1,7 @@
 #include "format/delta/files/slices.h"
 
+#include <algorithm>
+
 #include "format/delta/files/generated_bounds.h"
 #include "format/delta/files/values.h"
 #include "format/delta/files/vectors.h"
@@ -16,7 +18,6 @@ struct LoggedFile : Native {
   size_t row;
 };
 
-// Judges each distinct partition of a block once, when its first live file is met.
 class PartitionFilter {
  public:
   struct Verdict {
@@ -24,22 +25,28 @@ class PartitionFilter {
     Partition partition{};
   };
 
-  PartitionFilter(const TableFolder& folder, const TableMetadata& table, const Pruner& pruner, const FileBlock& block)
-      : folder_(folder),
-        table_(table),
-        pruner_(pruner),
-        generated_(table),
-        block_(block),
-        verdicts_(block.partitions().size()) {}
+  PartitionFilter(const TableFolder& folder, const TableMetadata& table, const Pruner& pruner)
+      : folder_(folder), table_(table), pruner_(pruner), generated_(table) {}
 
-  const Verdict& judge(size_t row) {
-    const uint32_t number = block_.partition_of(row);
-    std::optional<Verdict>& verdict = verdicts_[number];
-    if (verdict) return *verdict;
-    Partition partition = parse_partition(folder_, table_, block_.partitions()[number]);
+  Verdict judge(std::string_view values) const {
+    Partition partition = parse_partition(folder_, table_, values);
     const FileStatistics bounds = generated_.within(partition);
     const Match match = pruner_.evaluate(partition, std::nullopt, [&](FieldId field) { return bounds.find(field); });
-    return verdict.emplace(match, match == Match::kNone ? Partition() : std::move(partition));
+    return {match, match == Match::kNone ? Partition() : std::move(partition)};
+  }
+
+  // Values that do not parse are an error only if a live file has them.
+  bool might_match(std::string_view values) const try {
+    return judge(values).match != Match::kNone;
+  } catch (const Error&) {
+    return true;
+  }
+
+  bool can_decide(const Predicate& filter) const {
+    return std::ranges::any_of(filter.fields(), [&](FieldId field) {
+      return generated_.bounds(field) ||
+             std::ranges::count(table_.current_spec().fields, field, &PartitionField::source) > 0;
+    });
   }
 
  private:
@@ -47,8 +54,6 @@ class PartitionFilter {
   const TableMetadata& table_;
   const Pruner& pruner_;
   GeneratedBounds generated_;
-  const FileBlock& block_;
-  std::vector<std::optional<Verdict>> verdicts_;
 };
 
 StatsLayout layout_for(const TableMetadata& table, const FileQuery& query) {
@@ -101,19 +106,28 @@ FileSlice SliceReader::read(const FileBlockPtr& block, size_t row) {
   return slice;
 }
 
-FileListing list_files(const TableFolder& folder, const TableMetadata& table, const FileSet& files,
+FileListing list_files(const TableFolder& folder, const TableMetadata& table, const FileSet& all,
                        const FileQuery& query) {
   SliceReader reader(folder, table, layout_for(table, query));
   const Pruner pruner(query.filter, table);
+  const PartitionFilter partitions(folder, table, pruner);
+  const std::optional<FileSet::Narrowed> narrowed =
+      partitions.can_decide(query.filter)
+          ? all.narrowed([&](std::string_view values) { return partitions.might_match(values); })
+          : std::nullopt;
+  const FileSet& files = narrowed ? narrowed->files : all;
   FileListing listing;
   FileSlice candidate;
   const std::vector<FileBlockPtr> blocks = files.blocks();
   for (size_t number = 0; number < blocks.size(); ++number) {
     const FileBlockPtr& block = blocks[number];
-    PartitionFilter partitions(folder, table, pruner, *block);
+    // Each distinct partition is judged once, when its first live file is met.
+    std::vector<std::optional<PartitionFilter::Verdict>> verdicts(block->partitions().size());
     for (size_t row = 0; row < block->size(); ++row) {
       if (!files.is_live(number, row)) continue;
-      const auto& [match, partition] = partitions.judge(row);
+      std::optional<PartitionFilter::Verdict>& verdict = verdicts[block->partition_of(row)];
+      if (!verdict) verdict = partitions.judge(block->partitions()[block->partition_of(row)]);
+      const auto& [match, partition] = *verdict;
       if (match != Match::kNone) {
         candidate.partition = partition;
         reader.read_statistics((*block)[row], candidate);
@@ -125,6 +139,7 @@ FileListing list_files(const TableFolder& folder, const TableMetadata& table, co
       SliceReader::read_files(folder, block, row, listing.files.emplace_back(std::exchange(candidate, {})));
     }
   }
+  if (narrowed) listing.skipped = std::max(listing.skipped, narrowed->files_of_whole - std::ssize(listing.files));
   return listing;
 }
 

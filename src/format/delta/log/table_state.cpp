@@ -1,5 +1,6 @@
 #include "format/delta/log/table_state.h"
 
+#include "format/delta/checkpoint/partial.h"
 #include "format/delta/checkpoint/reader.h"
 #include "format/delta/log/listing.h"
 #include "format/delta/metadata/properties.h"
@@ -50,9 +51,8 @@ std::optional<TableState> replay(const TableFolderPtr& folder, const LogListing&
     TableDefinition definition;
     definition.protocol = actions.protocol.value();
     definition.metadata = actions.metadata.value();
-    start.files = FileSet(folder, [folder, definition, sources = file_action_sources(*segment.checkpoint, actions)] {
-      return read_checkpoint_adds(*folder, sources, definition);
-    });
+    start.files = FileSet(
+        folder, checkpoint_source(folder, file_action_sources(*segment.checkpoint, actions), std::move(definition)));
   }
   read_actions(*folder, segment.tail, actions);
   TableState state = start.after(std::move(actions), version);

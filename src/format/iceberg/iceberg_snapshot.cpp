@@ -23,6 +23,16 @@ ManifestListPtr IcebergSnapshot::manifest_list() const {
   return record_ ? table_->manifest_list(*state_, *record_) : std::make_shared<ManifestList>();
 }
 
+MatchesPtr IcebergSnapshot::kept_matches(const Predicate& filter) const {
+  const std::scoped_lock lock(mutex_);
+  return matches_ && matches_->filter == filter ? matches_ : nullptr;
+}
+
+void IcebergSnapshot::keep(MatchesPtr matches) const {
+  const std::scoped_lock lock(mutex_);
+  matches_ = std::move(matches);
+}
+
 const IcebergSnapshot& as_iceberg(const Snapshot& snapshot) {
   const auto* own = dynamic_cast<const IcebergSnapshot*>(&snapshot);
   if (own == nullptr)

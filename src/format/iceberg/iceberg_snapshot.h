@@ -2,8 +2,10 @@
 
 #include <cstdint>
 #include <memory>
+#include <mutex>
 #include <optional>
 #include <string_view>
+#include <vector>
 
 #include "format/iceberg/table.h"
 #include "format/snapshot.h"
@@ -12,6 +14,14 @@ namespace lakelet::iceberg {
 
 // The version of a table or branch that has no snapshot yet.
 inline constexpr Version kNoSnapshot{-1};
+
+// The data files that might match a filter, oldest first.
+struct Matches {
+  Predicate filter{};
+  std::vector<EntryRef> files{};
+  int64_t skipped = 0;
+};
+using MatchesPtr = std::shared_ptr<const Matches>;
 
 // One snapshot, as one metadata file has it. A commit that adds no snapshot leaves version() as it was, so only state()
 // tells whether two are the same.
@@ -31,12 +41,17 @@ class IcebergSnapshot final : public Snapshot {
   const SnapshotRecordPtr& record() const { return record_; }
   // Empty where there is no snapshot.
   ManifestListPtr manifest_list() const;
+  // A statement lists its files more than once, so the last search through more manifests than are cached is kept.
+  MatchesPtr kept_matches(const Predicate& filter) const;
+  void keep(MatchesPtr matches) const;
 
  private:
   std::shared_ptr<Table> table_;
   StatePtr state_;
   SnapshotRecordPtr record_;
   std::shared_ptr<const TableMetadata> metadata_;
+  mutable std::mutex mutex_;
+  mutable MatchesPtr matches_;
 };
 
 // Throws kConflict for another format's, which means that the table was dropped and made again.

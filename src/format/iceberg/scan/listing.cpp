@@ -14,9 +14,8 @@
 namespace lakelet::iceberg {
 namespace {
 
-// Manifests are filtered in batches of about this many entries, so that those without a match need not all be in
-// memory.
-constexpr int64_t kEntriesInABatch = 200'000;
+// Manifests are filtered in batches of about this many entries, so that they need not all be in memory.
+constexpr int64_t kEntriesInABatch = 100'000;
 constexpr size_t kEntriesWorthAThread = 20'000;
 constexpr int64_t kBytesToOpenAFile = 32 * 1024;
 
@@ -69,11 +68,6 @@ int64_t live_files_in(const ManifestFile& manifest) {
   return manifest.added_files.value_or(0) + manifest.existing_files.value_or(0);
 }
 
-struct Matches {
-  std::vector<EntryRef> files;
-  int64_t skipped = 0;
-};
-
 Matches filter_entries(const ManifestPtr& manifest, const Pruner& pruner, const Schema& schema) {
   Matches matches;
   const ContentFile* file = nullptr;
@@ -96,8 +90,19 @@ Matches filter_entries(const ManifestPtr& manifest, const Pruner& pruner, const 
   return matches;
 }
 
+// An entry keeps its whole manifest in memory, so a few of one are better copied.
+void detach_if_few(std::vector<EntryRef>& files) {
+  if (files.empty() || 2 * files.size() > files.front().manifest->entries.size()) return;
+  const auto excerpt = std::make_shared<Manifest>(Manifest{.listed = files.front().manifest->listed});
+  excerpt->entries.reserve(files.size());
+  for (EntryRef& file : files) {
+    const ManifestEntry& copy = excerpt->entries.emplace_back(*file.entry);
+    file = {excerpt, &copy};
+  }
+}
+
 void add_matches(const IcebergSnapshot& snapshot, std::span<const ManifestFile* const> batch, const Pruner& pruner,
-                 Matches& all) {
+                 bool saves_memory, Matches& all) {
   const std::vector<ManifestPtr> manifests = snapshot.table().manifests(*snapshot.state(), batch);
   const auto metadata = snapshot.metadata();
   size_t entries = 0;
@@ -107,9 +112,41 @@ void add_matches(const IcebergSnapshot& snapshot, std::span<const ManifestFile* 
                        std::min<size_t>(entries / kEntriesWorthAThread, std::thread::hardware_concurrency()),
                        [&](size_t i) { matches[i] = filter_entries(manifests[i], pruner, metadata->schema); });
   for (Matches& some : matches) {
+    if (saves_memory) detach_if_few(some.files);
     std::ranges::move(some.files, std::back_inserter(all.files));
     all.skipped += some.skipped;
   }
+}
+
+MatchesPtr find_matches(const IcebergSnapshot& snapshot, const ManifestList& list, const Predicate& filter,
+                        ManifestPruner& manifest_pruner) {
+  if (MatchesPtr kept = snapshot.kept_matches(filter)) return kept;
+  const auto matches = std::make_shared<Matches>();
+  std::vector<const ManifestFile*> wanted;
+  int64_t entries = 0;
+  // Writers put the newest manifest first.
+  for (auto manifest = list.rbegin(); manifest != list.rend(); ++manifest) {
+    if (manifest->holds_deletes || !manifest->may_have_live_files()) continue;
+    const bool might_match = manifest_pruner.might_match(*manifest);
+    (might_match ? entries : matches->skipped) += live_files_in(*manifest);
+    if (might_match) wanted.push_back(&*manifest);
+  }
+
+  const auto metadata = snapshot.metadata();
+  const Pruner pruner(filter, *metadata);
+  const bool is_large = entries > kEntriesInABatch;
+  for (auto next = wanted.begin(); next != wanted.end();) {
+    const auto first = next;
+    for (int64_t batched = 0; next != wanted.end() && batched < kEntriesInABatch; ++next)
+      batched += live_files_in(**next);
+    add_matches(snapshot, {first, next}, pruner, is_large, *matches);
+  }
+  std::ranges::stable_sort(matches->files, {}, [](const EntryRef& file) { return file.entry->sequence_number; });
+  if (is_large && std::ssize(matches->files) <= kEntriesInABatch) {
+    matches->filter = filter;
+    snapshot.keep(matches);
+  }
+  return matches;
 }
 
 using PositionsByFile = std::unordered_map<const ContentFile*, std::shared_ptr<const Table::DeletedPositions>>;
@@ -206,27 +243,9 @@ FileListing list_files(const IcebergSnapshot& snapshot, const FileQuery& query) 
   const auto metadata = snapshot.metadata();
   const ManifestListPtr list = snapshot.manifest_list();
   ManifestPruner manifest_pruner(query.filter, *metadata, *state.document->definition);
-  const Pruner pruner(query.filter, *metadata);
-
-  Matches matches;
-  std::vector<const ManifestFile*> batch;
-  int64_t batch_entries = 0;
-  // Writers put the newest manifest first.
-  for (auto manifest = list->rbegin(); manifest != list->rend(); ++manifest) {
-    if (manifest->holds_deletes || !manifest->may_have_live_files()) continue;
-    if (!manifest_pruner.might_match(*manifest)) {
-      matches.skipped += live_files_in(*manifest);
-      continue;
-    }
-    batch.push_back(&*manifest);
-    batch_entries += live_files_in(*manifest);
-    if (batch_entries < kEntriesInABatch) continue;
-    add_matches(snapshot, std::exchange(batch, {}), pruner, matches);
-    batch_entries = 0;
-  }
-  add_matches(snapshot, batch, pruner, matches);
+  const MatchesPtr found = find_matches(snapshot, *list, query.filter, manifest_pruner);
+  const Matches& matches = *found;
   if (matches.files.empty()) return {.skipped = matches.skipped};
-  std::ranges::stable_sort(matches.files, {}, [](const EntryRef& file) { return file.entry->sequence_number; });
 
   // A slice may be rewritten whole, so its deletes are pruned by partition and age, but never by the filter's values.
   const int64_t oldest = matches.files.front().entry->sequence_number;

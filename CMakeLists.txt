@@ -42,6 +42,8 @@ lakelet_module(mysql_source FOLDER ingest/mysql/module LINKS lakelet_binlog mari
 
 add_executable(lakelet src/cli/main.cpp)
 target_link_libraries(lakelet PRIVATE lakelet_cli)
+# The loader seeks each of DuckDB's 30,000 symbols in the libraries' order, and finds nearly all in DuckDB itself.
+target_link_options(lakelet PRIVATE ${duckdb_LIBRARY})
 add_dependencies(lakelet modules)
 
 # `lakelet serve` runs it. Arrow's libraries would slow the start of every other command.

@@ -20,6 +20,7 @@
 #include "engine/io/store_file_system.h"
 #include "engine/layout/computed_column.h"
 #include "engine/load/load.h"
+#include "engine/locale_data.h"
 #include "engine/parameter_types.h"
 #include "engine/scan/metadata_reader.h"
 #include "engine/scan/scan_function.h"
@@ -110,6 +111,7 @@ Database::Database(const Options& options)
     fail(ErrorKind::kUnsupported, "Lakelet was built for DuckDB {}, but found {}; build it again", kDuckDbVersion,
          duckdb::DuckDB::LibraryVersion());
   }
+  const std::jthread preloading = preload_locale_data();
   const auto environment = system_environment();
   const auto reader = std::make_shared<MetadataReader>();
   std::map<std::string, std::string> storage_options = options.storage_options;

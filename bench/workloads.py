@@ -89,6 +89,7 @@ class Commits(Workload):
     # The peers would take many minutes.
     patience = 12
     times_writes = True
+    SLOWDOWN = "times as long for the last commits as for early ones"
     _ROWS_PER_COMMIT = 10
 
     def prepare(self) -> None:
@@ -101,9 +102,16 @@ class Commits(Workload):
     def trial(self, engine: Engine) -> Trial:
         lake = self._lake(engine)
         engine.create(lake, "orders", self._empty)
-        return self._write(
+        trial = self._write(
             engine, "orders", self._expected, lambda: engine.append(lake, "orders", self._rows, self._ROWS_PER_COMMIT)
         )
+        steps = trial.run.steps
+        if len(steps) != self.sizes.commits:
+            return trial
+        # Commits 51 to 150 and the last hundred, or the same shares of a run that is too short for those.
+        span = max(1, min(100, len(steps) // 3))
+        early = sum(steps[span // 2 :][:span])
+        return replace(trial, figures={self.SLOWDOWN: sum(steps[-span:]) / early})
 
 
 class Plan(Workload):

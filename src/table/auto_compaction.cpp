@@ -24,6 +24,8 @@ constexpr int64_t kStepBytes = int64_t{20} << 20;
 // Every write to a keyed table looks into each of its files, so those get fewer.
 constexpr size_t kManyFiles = 64;
 constexpr size_t kManyKeyedFiles = 32;
+// Small inserts fill a file group past this size before they start another.
+constexpr int64_t kUnfilledGroupBytes = int64_t{32} << 10;
 // A merge reads at least this many times its largest file, so a row is copied a logarithmic number of times.
 constexpr int64_t kGrowth = 4;
 
@@ -49,6 +51,17 @@ bool is_wasteful(const FileSlice& file) {
   const int64_t deleted = file.deleted_rows().value_or(0);
   return deleted >= kFewestDeletedRows && file.base.row_count &&
          static_cast<double>(deleted) >= kWasteShare * static_cast<double>(*file.base.row_count);
+}
+
+// A merge ends file groups, and then no later commit can be archived until their files are cleaned. That slows every
+// statement far more than groups that each took many commits to fill, unless updates copy every group that they touch.
+size_t fewest_to_merge(const TableMetadata& table, std::span<const FileSlice> files) {
+  const bool is_keyed = !table.primary_key.empty();
+  const size_t many = is_keyed ? kManyKeyedFiles : kManyFiles;
+  if (!table.layout.groups || (is_keyed && !table.layout.groups->rules().takes_logs)) return many;
+  const auto unfilled = std::ranges::count_if(
+      files, [](const FileSlice& file) { return !file.logs.empty() || file.base.size_bytes < kUnfilledGroupBytes; });
+  return static_cast<size_t>(unfilled) < many ? kMostFiles : many;
 }
 
 // How many of `files`, which are sorted by size, make a merge that is worth it.
@@ -91,7 +104,7 @@ bool is_compaction_round(int64_t commit_count) {
 
 AutoCompaction plan_auto_compaction(const TableMetadata& table, std::vector<FileSlice> files) {
   const int64_t small_bytes = std::min(table.layout.target_file_bytes, kMostBytes) / (2 * kGrowth);
-  const size_t many = table.primary_key.empty() ? kManyFiles : kManyKeyedFiles;
+  const size_t many = fewest_to_merge(table, files);
   const bool may_merge = files.size() >= many && !(table.layout.groups && table.layout.groups->are_buckets(files));
   AutoCompaction plan;
   std::vector<Files> logged;

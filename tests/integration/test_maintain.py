@@ -158,6 +158,25 @@ def test_compaction_is_tiered(lakelet):
     assert lakelet.value("SELECT count(*) FROM t") == 100150
 
 
+@pytest.mark.parametrize(("rows", "is_merged"), [(1, True), (3000, False)], ids=["tiny groups", "filled groups"])
+def test_hudi_merges_only_tiny_groups_at_the_price_of_archival(lakelet, rows, is_merged):
+    properties = "TBLPROPERTIES ('hoodie.parquet.small.file.limit' = '0')"
+    insert = f"INSERT INTO t SELECT hash(i) // 2, hash(-i) // 2 FROM range({rows}) r(i);"
+    lakelet.run(f"CREATE TABLE t (id BIGINT, n BIGINT) USING hudi {properties}; {insert * 110}")
+    active = list((Path(lakelet.location("t")) / ".hoodie/timeline").glob("*commit"))
+    assert (count_files(lakelet, "t") < 110) == is_merged
+    assert (len(active) > 31) == is_merged
+    assert lakelet.value("SELECT count(*) FROM t") == 110 * rows
+
+
+@pytest.mark.parametrize("table_format", ["delta", "hudi"])
+def test_files_that_leave_a_table_leave_the_memory(lakelet, table_format):
+    lakelet.run(f"CREATE TABLE t USING {table_format} AS SELECT 1::BIGINT AS id, 0::BIGINT AS n")
+    updates = "UPDATE t SET n = n + 1;" * 10
+    cached = "SELECT count(DISTINCT path) AS files FROM duckdb_external_file_cache() WHERE path LIKE '%.parquet'"
+    assert lakelet.rows(f"{updates} SELECT n FROM t; {cached}") == [{"n": 10}, {"files": 1}]
+
+
 @pytest.mark.parametrize(
     "off", ["SET auto_compact = false", "ALTER TABLE t SET TBLPROPERTIES ('lakelet.auto-compact' = 'false')", "foreign"]
 )

@@ -2,6 +2,7 @@
 
 #include "engine/errors.h"
 #include "engine/index/building.h"
+#include "engine/io/file_caches.h"
 #include "engine/layout/rescue.h"
 #include "engine/layout/sorted_copy.h"
 #include "engine/scan/scan_function.h"
@@ -111,6 +112,7 @@ Outcome TableWrite::run(const std::string& action, const std::function<ChangeQue
   in_context(failure_, [&] { finish(); });
   const RowCounts rows = edit_.rows;
   if (changes_metadata_) transaction_->set_metadata(*table_, edit_.operation);
+  forget_files(runner_.context(), edit_.removed);
   transaction_->apply(std::move(edit_));
   application.record(rows);
   follow_rewrites(runner_, transaction_);
@@ -346,6 +348,7 @@ std::vector<FileSlice> TableWrite::compact(std::vector<FileSlice> files, const R
   std::vector<FileSlice> written = copy(std::move(files), layout);
   for (const FileSlice& file : written) edit_.rows.copied += file.base.row_count.value_or(0);
   edit_.added = written;
+  forget_files(runner_.context(), edit_.removed);
   transaction_->apply(std::move(edit_));
   return written;
 }

@@ -1,7 +1,9 @@
 #include "engine/index/matches.h"
 
+#include "engine/scan/picked_rows.h"
 #include "engine/scan/slice_reader.h"
 #include "engine/types.h"
+#include "engine/variant/stored_form.h"
 #include "engine/vector_import.h"
 #include "model/error.h"
 #include "table/index/values.h"
@@ -135,6 +137,101 @@ std::unique_ptr<ColumnFile::Cursor> FoundRows::open_cursor(duckdb::ClientContext
   return std::make_unique<PartCursor>(context, *this);
 }
 
+// The found rows of a file. Its key columns, which seldom have a dictionary, are the dearest to decode, so they come
+// from the index.
+class FileWithKeys final : public ColumnFile {
+ public:
+  FileWithKeys(const IndexMatches& matches, const index::Found& found, std::unique_ptr<ColumnFile> file)
+      : matches_(matches), found_(found), file_(std::move(file)), positions_(file_->add_position_column()) {}
+
+  int64_t rows() const override { return file_->rows(); }
+  size_t parts() const override { return file_->parts(); }
+  bool has_field_ids() const override { return file_->has_field_ids(); }
+
+  std::optional<size_t> add_column(const Field& field, const duckdb::ColumnIndex* children,
+                                   bool in_stored_form) override {
+    const std::optional<size_t> held = place_in(matches_.index, field);
+    if (held && *held < matches_.index.columns.size() && !has_stored_form(field.type))
+      return add({.place = *held, .key_type = field.type});
+    const std::optional<size_t> stored = file_->add_column(field, children, in_stored_form);
+    return stored ? std::optional(add({.place = *stored})) : std::nullopt;
+  }
+  size_t add_position_column() override { return add({.place = positions_}); }
+
+  bool push_filter(size_t column, const duckdb::TableFilter& filter) override {
+    return !columns_[column].key_type && file_->push_filter(columns_[column].place, filter);
+  }
+  void select_rows(std::shared_ptr<const PositionSet> positions, bool keeps_them) override {
+    file_->select_rows(std::move(positions), keeps_them);
+  }
+
+  std::unique_ptr<Cursor> open_cursor(duckdb::ClientContext& context) const override {
+    return std::make_unique<JoiningCursor>(context, *this);
+  }
+
+ private:
+  struct Column {
+    size_t place;                    // in the file's chunks, or in the key
+    std::optional<Type> key_type{};  // set for the latter
+  };
+
+  class JoiningCursor final : public Cursor {
+   public:
+    JoiningCursor(duckdb::ClientContext& context, const FileWithKeys& file)
+        : file_(file), stored_(file.file_->open_cursor(context)) {
+      for (const Field& field : file.matches_.index.columns) keys_.emplace_back(field.type);
+    }
+
+    void start(size_t part) override { stored_->start(part); }
+
+    duckdb::DataChunk* next() override {
+      duckdb::DataChunk* stored = stored_->next();
+      if (stored == nullptr) return nullptr;
+      decode_keys(stored->data[file_.positions_], stored->size());
+      chunk_.data.clear();
+      for (const Column& column : file_.columns_) {
+        if (!column.key_type) {
+          chunk_.data.emplace_back(stored->data[column.place]);
+          continue;
+        }
+        import_column(keys_[column.place].view(), *column.key_type, 0, stored->size(),
+                      chunk_.data.emplace_back(to_duckdb(*column.key_type), stored->size()));
+      }
+      chunk_.SetCapacity(stored->size());
+      chunk_.SetCardinality(stored->size());
+      return &chunk_;
+    }
+
+   private:
+    void decode_keys(duckdb::Vector& positions, size_t count) {
+      const index::SoughtKeys& sought = *file_.matches_.keys;
+      for (ColumnBuilder& column : keys_) column.clear();
+      positions.Flatten(count);
+      for (const int64_t position : std::span(duckdb::FlatVector::GetData<int64_t>(positions), count)) {
+        const auto row = std::ranges::lower_bound(file_.found_.rows, position, {}, &index::Found::Row::position);
+        index::decode_values(sought.bytes_of(sought.keys()[row->key]), file_.matches_.index.columns, Purpose::kKey,
+                             keys_);
+      }
+    }
+
+    const FileWithKeys& file_;
+    std::unique_ptr<Cursor> stored_;
+    std::vector<ColumnBuilder> keys_;
+    duckdb::DataChunk chunk_;
+  };
+
+  size_t add(Column column) {
+    columns_.push_back(std::move(column));
+    return columns_.size() - 1;
+  }
+
+  const IndexMatches& matches_;
+  const index::Found& found_;
+  std::unique_ptr<ColumnFile> file_;
+  size_t positions_;
+  std::vector<Column> columns_;
+};
+
 bool needs_file(const ScanRequest& request, const FileSlice& slice) {
   const TableMetadata& table = *request.table;
   const auto is_at_hand = [&](const duckdb::ColumnIndex& column) {
@@ -166,12 +263,13 @@ std::unique_ptr<ColumnFile> open_base_file(duckdb::ClientContext& context, const
   const index::Found* found = matches != nullptr ? matches->of(slice.base) : nullptr;
   if (found != nullptr && (found->rows.empty() || !needs_file(request, slice)))
     return std::make_unique<FoundRows>(*matches, *found);
-  std::unique_ptr<ColumnFile> file = open_column_file(context, request.store, slice.base, *request.table);
-  if (found == nullptr || found->file_rows != file->rows()) return file;
-  auto positions = std::make_shared<PositionSet>();
-  for (const index::Found::Row& row : found->rows) positions->add(row.position);
-  file->select_rows(std::move(positions), true);
-  return file;
+  if (found != nullptr) {
+    auto positions = std::make_shared<PositionSet>();
+    for (const index::Found::Row& row : found->rows) positions->add(row.position);
+    auto file = open_rows_at(context, request.store, slice.base, *request.table, std::move(positions));
+    if (found->file_rows == file->rows()) return std::make_unique<FileWithKeys>(*matches, *found, std::move(file));
+  }
+  return open_column_file(context, request.store, slice.base, *request.table);
 }
 
 }  // namespace lakelet::engine

@@ -4,6 +4,7 @@
 
 #include "engine/index/matches.h"
 #include "engine/scan/log_merge.h"
+#include "engine/scan/picked_rows.h"
 #include "engine/types.h"
 #include "engine/variant/stored_form.h"
 #include "format/updating_logs.h"
@@ -157,7 +158,11 @@ void SliceReader::open(duckdb::ClientContext& context, size_t threads) {
   }
   for (const AppliedDeletes& applied : equality_deletes_) applied.group->load(context, request_);
   try {
-    if (!slice_.base.path.empty()) file_ = open_base_file(context, request_, slice_);
+    if (!slice_.base.path.empty()) {
+      file_ = request_.source.reads_deleted_rows && deleted
+                  ? open_rows_at(context, request_.store, slice_.base, *request_.table, deleted)
+                  : open_base_file(context, request_, slice_);
+    }
     for (const ColumnIndex& column : request_.columns) origins_.push_back(locate(column, deleted));
     for (const AppliedDeletes& applied : equality_deletes_) {
       std::vector<size_t>& places = key_columns_.emplace_back();
@@ -204,10 +209,8 @@ PositionSet SliceReader::merge(duckdb::ClientContext& context, size_t threads) {
     }
   }
   narrow_by_index(context, request_, slice_, merge);
-  if (request_.source.reads_deleted_rows && file_ && !merge.found_rows) {
-    merge.found_rows = open_column_file(context, request_.store, slice_.base, *request_.table);
-    merge.found_rows->select_rows(slice_.pending_deletes, true);
-  }
+  if (request_.source.reads_deleted_rows && file_ && !merge.found_rows)
+    merge.found_rows = open_rows_at(context, request_.store, slice_.base, *request_.table, slice_.pending_deletes);
   MergedLogs merged = merge_logs(context, std::move(merge));
   log_rows_ = std::move(merged.rows);
   log_positions_ = std::move(merged.positions);

@@ -12,17 +12,28 @@ constexpr size_t kMostFooterBytes = size_t{16} << 20;
 constexpr size_t kMostNodes = 100'000;
 constexpr size_t kDeepest = 64;
 
+uint64_t bytes_of_number(std::optional<int64_t> type) {
+  if (type == kInt32 || type == kFloat) return 4;
+  if (type == kInt64 || type == kDouble) return 8;
+  return type == kInt96 ? 12 : 0;
+}
+
 class LayoutParser {
  public:
   explicit LayoutParser(int64_t file_bytes) : file_bytes_(file_bytes) {}
 
   Layout parse(std::string_view footer) {
     Input input(footer);
-    std::optional<int64_t> rows;  // without it, a footer that ends early would pass for that of an empty file
+    int64_t rows = 0;
     ThriftValue(input).fields([&](int id, ThriftValue& value) {
       if (id == 2) value.elements([&](ThriftValue& element) { add_node(element); });
       if (id == 3) rows = value.count();
-      if (id == 4) value.elements([&](ThriftValue& group) { add_group(group); });
+      if (id == 4) {
+        constexpr char kNoStructs = 12;
+        layout_.footer_without_groups = footer.substr(0, footer.size() - input.rest().size());
+        value.elements([&](ThriftValue& group) { add_group(group); });
+        (layout_.footer_without_groups += kNoStructs) += input.rest();
+      }
       require_known(id != 8, "encryption");
     });
     require_sound(nodes_ > 0 && open_.empty() && rows == layout_.rows, "footer");
@@ -46,12 +57,14 @@ class LayoutParser {
     bool has_logical_type = false;
     element.fields([&](int id, ThriftValue& value) {
       if (id == 1) node.physical_type = value.integer();
+      if (id == 2) node.value_bytes = static_cast<uint32_t>(value.integer());
       if (id == 3) repetition = value.integer();
       if (id == 4) node.name = value.text();
       if (id == 5) children = static_cast<size_t>(value.count());
       if (id == 6) converted = value.integer();
       if (id == 10) has_logical_type = true;
     });
+    if (node.physical_type != kFixedBytes) node.value_bytes = bytes_of_number(node.physical_type);
     node.has_other_meaning =
         converted ? converted != kUtf8 && converted != kSigned32 && converted != kSigned64 : has_logical_type;
     const bool is_root = nodes_++ == 0;

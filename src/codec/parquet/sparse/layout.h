@@ -10,11 +10,13 @@
 namespace lakelet::parquet::sparse {
 
 // Numbered as in parquet.thrift. A file may have others.
-inline constexpr int64_t kBoolean = 0, kInt32 = 1, kInt64 = 2, kByteArray = 6;
+inline constexpr int64_t kBoolean = 0, kInt32 = 1, kInt64 = 2, kInt96 = 3, kFloat = 4, kDouble = 5, kByteArray = 6,
+                         kFixedBytes = 7;
 
 struct StoredNode {
   std::string name{};
   std::optional<int64_t> physical_type{};  // of a leaf
+  uint64_t value_bytes = 0;                // in a plain page; 0 for booleans and byte arrays
   bool is_repeated = false;
   // Whether an annotation makes its values anything but signed integers or text.
   bool has_other_meaning = false;
@@ -41,6 +43,7 @@ struct Layout {
   StoredNode root{};
   std::vector<StoredGroup> groups{};
   int64_t rows = 0;
+  std::string footer_without_groups{};
 };
 
 Layout read_layout(ObjectReader& file);

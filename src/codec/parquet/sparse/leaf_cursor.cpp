@@ -29,7 +29,8 @@ HybridRuns levels_in(std::string_view bytes, uint32_t highest) {
 }  // namespace
 
 LeafCursor::LeafCursor(ObjectReader& file, const StoredNode& leaf, const StoredChunk& chunk)
-    : window_(file),
+    : file_(file),
+      window_(file),
       leaf_(leaf),
       codec_(chunk.codec),
       next_header_(static_cast<uint64_t>(chunk.start)),
@@ -108,7 +109,7 @@ std::string_view LeafCursor::unpack(const Page& page, std::string_view stored, s
   return decompress(packing, stored, page.plain_bytes, buffer);
 }
 
-void LeafCursor::load(const Page& page) {
+void LeafCursor::load_whole(const Page& page) {
   Input stored(window_.at(page.start, page.stored_bytes));
   if (page.type == kSecondDataPage) {
     repetitions_ = levels_in(stored.take(page.repetition_bytes), leaf_.repetition);
@@ -123,10 +124,35 @@ void LeafCursor::load(const Page& page) {
     repetitions_ = take_levels(leaf_.repetition, page.repetition_encoding);
     definitions_ = take_levels(leaf_.definition, page.definition_encoding);
   }
+}
+
+void LeafCursor::load(const Page& page) {
+  ranges_.reset();
+  if (!load_in_ranges(page)) load_whole(page);
   left_in_page_ = page.entries;
   encoding_ = page.encoding;
   codes_.reset();
   skipped_values_ = 0;
+}
+
+// Values of one size can be found in a large page without decompressing all of it.
+bool LeafCursor::load_in_ranges(const Page& page) {
+  constexpr uint64_t kFewBytes = 32'768;
+  if (page.type != kDataPage || codec_ != kSnappy || page.encoding != kPlain || page.plain_bytes <= kFewBytes ||
+      leaf_.value_bytes == 0 || leaf_.repetition > 0 || (leaf_.definition > 0 && page.definition_encoding != kRle)) {
+    return false;
+  }
+  const auto read = [this, start = page.start](size_t offset, std::span<char> bytes) {
+    file_.read(static_cast<int64_t>(start + offset), bytes);
+  };
+  SnappyRanges& ranges = ranges_.emplace(read, page.stored_bytes, page.plain_bytes);
+  next_in_ranges_ = 0;
+  if (leaf_.definition > 0) {
+    page_bytes_ = ranges.at(sizeof(uint32_t), Input(ranges.at(0, sizeof(uint32_t))).fixed());
+    next_in_ranges_ = sizeof(uint32_t) + page_bytes_.size();
+  }
+  definitions_ = levels_in(page_bytes_, leaf_.definition);
+  return true;
 }
 
 void LeafCursor::load_dictionary() {
@@ -140,11 +166,15 @@ void LeafCursor::load_dictionary() {
 
 std::string_view LeafCursor::take_plain(Input& input) const {
   if (leaf_.physical_type == kByteArray) return input.take(input.fixed());
-  return input.take(leaf_.physical_type == kInt32 ? sizeof(int32_t) : sizeof(int64_t));
+  return input.take(leaf_.value_bytes);
 }
 
 // A page of NULLs may have nothing after its levels, so this waits until there is a value.
 void LeafCursor::catch_up_values() {
+  if (ranges_) {
+    next_in_ranges_ += std::exchange(skipped_values_, 0) * leaf_.value_bytes;
+    return;
+  }
   const bool is_boolean = leaf_.physical_type == kBoolean;
   if (!codes_ && uses_dictionary(encoding_)) {
     const uint8_t bit_width = values_.byte();
@@ -156,6 +186,7 @@ void LeafCursor::catch_up_values() {
     if (is_boolean) codes_ = HybridRuns::of_bits(values_.rest());
   }
   if (codes_) codes_->skip(std::exchange(skipped_values_, 0));
+  if (leaf_.value_bytes > 0) values_.take(std::exchange(skipped_values_, 0) * leaf_.value_bytes);
   for (; skipped_values_ > 0; --skipped_values_) take_plain(values_);
 }
 
@@ -163,6 +194,8 @@ std::string_view LeafCursor::take_value() {
   skip_in_run(1);
   --skipped_values_;
   catch_up_values();
+  if (ranges_)
+    return ranges_->at(std::exchange(next_in_ranges_, next_in_ranges_ + leaf_.value_bytes), leaf_.value_bytes);
   if (!codes_) return take_plain(values_);
   const uint32_t code = codes_->value();
   codes_->skip(1);

@@ -9,6 +9,7 @@
 #include "codec/file_window.h"
 #include "codec/parquet/sparse/hybrid_runs.h"
 #include "codec/parquet/sparse/layout.h"
+#include "codec/snappy_ranges.h"
 
 namespace lakelet::parquet::sparse {
 
@@ -63,12 +64,15 @@ class LeafCursor {
     while (left_in_page_ == 0) load(next_data_page());
   }
   void load(const Page& page);
+  void load_whole(const Page& page);
+  bool load_in_ranges(const Page& page);
   void load_dictionary();
   void catch_up_values();
   std::string_view take_plain(Input& input) const;
   // The entries have one definition level, and lie in one page.
   void skip_in_run(uint64_t count);
 
+  ObjectReader& file_;
   FileWindow window_;
   const StoredNode& leaf_;
   int64_t codec_;
@@ -82,6 +86,8 @@ class LeafCursor {
   HybridRuns definitions_;
   int64_t encoding_ = 0;
   Input values_;
+  std::optional<SnappyRanges> ranges_;  // in its place
+  uint64_t next_in_ranges_ = 0;
   std::optional<HybridRuns> codes_;  // of the page's booleans, or of its places in the dictionary
   uint64_t skipped_values_ = 0;      // that those two have yet to pass
 

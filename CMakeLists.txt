@@ -53,4 +53,5 @@ lakelet_precompiled(lakelet-server STANDARD)
 add_dependencies(lakelet-server modules)
 
 include(cmake/products.cmake)
+include(cmake/sanitizers.cmake)
 include(cmake/tests.cmake)

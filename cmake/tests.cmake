@@ -31,6 +31,9 @@ foreach(folder model storage codec format catalog table dialect engine api serve
   if(folder MATCHES "^(engine|server)$")
     target_link_libraries(${target} PRIVATE duckdb)
   endif()
+  if(folder MATCHES "^(engine|api|server|ingest|cli)$")
+    target_link_libraries(${target} PRIVATE duckdb_replacements)
+  endif()
 endforeach()
 
 # tests/tools/<name>.cpp or tests/tools/<name>/*.cpp becomes <name>. It links lakelet_api, unless a source
@@ -63,6 +66,7 @@ foreach(entry ${entries})
   lakelet_precompiled(${name} TESTS)
   add_dependencies(${name} modules)
 endforeach()
+target_link_libraries(sqllogic PRIVATE duckdb_replacements)
 
 file(GLOB sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/tests/fuzz/*.cpp)
 add_executable(fuzz ${sources} ${unit}/support/memory_store.cpp)

@@ -12,8 +12,7 @@ from tools.fuzz import fuzz
 from tools.lint import format_sources, lint
 from tools.precompiled import PRESET_FLAGS
 from tools.process import LOOPBACK_ONLY, ROOT, DevError, call, say
-from tools.testing import run_python, run_tests
-from tools.toolchain import SANITIZED_PRESETS
+from tools.testing import run_python, run_sanitized_tests, run_tests
 from tools.wheel import make_wheel
 
 
@@ -76,8 +75,7 @@ def _run(arguments: Sequence[str]) -> int:
         # Otherwise the value of a pytest option would be taken for the filter.
         own = next((i for i, word in enumerate(arguments) if _is_pytest_option(word)), len(arguments))
         options = _parser().parse_args(arguments[:own])
-        presets = SANITIZED_PRESETS if options.sanitize else ("release",)
-        return max(run_tests(options.filter, arguments[own:], options.jobs, preset) for preset in presets)
+        return (run_sanitized_tests if options.sanitize else run_tests)(options.filter, arguments[own:], options.jobs)
     options = _parser().parse_args(arguments)
     if options.command == "lint":
         return lint(options.paths, options.jobs)

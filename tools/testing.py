@@ -8,9 +8,9 @@ from pathlib import Path
 from tools import packages
 from tools.build import build
 from tools.environments import virtual_environment
-from tools.process import LOOPBACK_ONLY, ROOT, DevError, call, cpu_count
+from tools.process import LOOPBACK_ONLY, ROOT, DevError, call, cpu_count, say
 from tools.spark import spark_packages
-from tools.toolchain import sanitizer_settings
+from tools.toolchain import SANITIZED_PRESETS, sanitizer_settings
 
 TESTS = ROOT / "tests"
 # The two Sparks take longest, so more would not end sooner.
@@ -53,6 +53,19 @@ def run_tests(
     paths = [part.path for part in parts]
     env = {**LOOPBACK_ONLY, "LAKELET_DEV_PRESET": preset, **(sanitizer_settings() if preset != "release" else {})}
     return call([_python(), "-m", "pytest", *paths, *sharing, *pytest_arguments], env)
+
+
+def run_sanitized_tests(text: str | None, pytest_arguments: Sequence[str], jobs: int | None = None) -> int:
+    """Runs every sanitized preset, whatever became of those before it."""
+    passed = {}
+    for preset in SANITIZED_PRESETS:
+        try:
+            passed[preset] = run_tests(text, pytest_arguments, jobs, preset) == 0
+        except DevError as error:
+            say(str(error))
+            passed[preset] = False
+    say(", ".join(f"{preset}: {'clean' if is_clean else 'FAILED'}" for preset, is_clean in passed.items()))
+    return 0 if all(passed.values()) else 1
 
 
 def run_python(arguments: Sequence[str]) -> int:

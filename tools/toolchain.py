@@ -12,7 +12,7 @@ from pathlib import Path
 from tools import packages
 from tools.cache import cached_folder
 from tools.environments import bootstrap_python, conda_prefix
-from tools.process import DevError, run_quietly
+from tools.process import ROOT, DevError, run_quietly
 
 SANITIZED_PRESETS = ("address", "thread")
 
@@ -71,7 +71,11 @@ def _sanitizing_tool(name: str) -> Path:
 
 def sanitizer_settings() -> dict[str, str]:
     shared = f"external_symbolizer_path={_sanitizing_tool('llvm-symbolizer')}"
-    return {"ASAN_OPTIONS": shared, "TSAN_OPTIONS": shared, "UBSAN_OPTIONS": f"{shared}:print_stacktrace=1"}
+    return {
+        "ASAN_OPTIONS": shared,
+        "TSAN_OPTIONS": f"{shared}:suppressions='{ROOT / 'tests/sanitizers/thread.supp'}'",
+        "UBSAN_OPTIONS": f"{shared}:print_stacktrace=1",
+    }
 
 
 def _fetch_duckdb_source(folder: Path) -> None:

@@ -15,14 +15,17 @@ from support.glue import running_glue
 from support.minio import running_minio
 from support.postgresql import running_postgresql
 from support.rest_server import running_rest_server
-from tools.build import executable
+from tools.build import PRESET, executable
 from tools.process import ROOT
 from tools.testing import unit_test_target
+from tools.toolchain import SANITIZED_PRESETS
 
 TIMEOUT_SECONDS = 900
 NEED_S3 = ("storage_tests", "catalog_tests")
 NEED_AZURE = ("storage_tests",)
 NEED_CATALOG_SERVERS = ("catalog_tests",)
+# Each costs minutes under a sanitizer. These have every format and both write modes.
+SANITIZED_VARIANTS = ("delta-merge-on-read", "iceberg3-copy-on-write", "hudi9-merge-on-read")
 
 
 def _run(*command, env=None):
@@ -111,6 +114,8 @@ class GoogleTestProgram(pytest.Directory):
 
 @functools.cache
 def _sql_variants():
+    if PRESET in SANITIZED_PRESETS:
+        return SANITIZED_VARIANTS
     process = _run(executable("sqllogic"), "--list-variants")
     _require_success(process)
     variants = [line.split()[0] for line in process.stdout.splitlines() if line.strip()]

@@ -29,7 +29,8 @@ Compactor::~Compactor() {
 void Compactor::resume() {
   if (std::exchange(has_resumed_, true) || worker_) return;
   std::vector<std::string> warnings;  // the transaction that follows meets the same fault
-  start_plans(PartialCompaction(writer_.connection(), table_, warnings).pending_plans());
+  // Not beside the writer: if that tired of waiting for the plan, each attempt's end would interrupt it again.
+  run_plans(writer_, PartialCompaction(writer_.connection(), table_, warnings).pending_plans());
 }
 
 void Compactor::begin_transaction() {

@@ -284,16 +284,29 @@ TEST_P(HudiPipelineTest, LogsAreCompactedBesideTheStream) {
   EXPECT_EQ(count_of("lake_history('t') WHERE rows_updated = 1"), "50");
 }
 
-TEST_P(HudiPipelineTest, ACompactionThatWasLeftPendingIsFinished) {
+TEST_P(HudiPipelineTest, ACompactionThatWasLeftPendingIsFinishedFirst) {
   start();
   copy({{1, 0}, {2, 0}}, 0);
   update(1);
   session.execute("CALL run_compaction(op => 'schedule', table => 't')");
   start();
   update(2);
-  attempt->finish_compaction();
+  attempt.reset();  // This would interrupt one that ran beside the writer.
   EXPECT_EQ(rows(), "1=2 2=0");
   EXPECT_EQ(rows(format_text("lake_scan({}, read_optimized := true)", literal(folder / "main/t"))), "1=1 2=0");
+}
+
+TEST_P(HudiPipelineTest, ADeletedKeyComesBackIntoAGroupThatWasLeftPlanned) {
+  start();
+  copy({{1, 0}, {2, 0}}, 0);
+  add(RowKind::kDelete, 1);
+  attempt->boundary({{"log", 1}});
+  attempt->flush();
+  session.execute("CALL run_compaction(op => 'schedule', table => 't')");
+  start();
+  update(2);
+  EXPECT_EQ(start().position(), (Position{{"log", 2}}));
+  EXPECT_EQ(rows(), "1=2 2=0");
 }
 
 INSTANTIATE_TEST_SUITE_P(Formats, HudiPipelineTest, testing::Values("hudi"));

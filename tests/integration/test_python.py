@@ -256,6 +256,21 @@ def test_long_results_of_several_threads_keep_their_order_and_values(package, tm
         assert both.to_arrow()["id"] == pa.chunked_array(order.chunks * 2)
 
 
+@pytest.mark.parametrize("shape", ["{}", "{{'a': {}}}", "[array_value({}), NULL]"])
+def test_threads_do_not_run_far_ahead_of_the_reader(package, tmp_path, shape):
+    """The whole result has 400 MB in 400 files, and its last row fails."""
+    with package.connect(tmp_path, threads=8) as lake:
+        lake.sql("CREATE TABLE t PARTITIONED BY (p) AS SELECT i // 10 AS p, i FROM range(4000) r(i)")
+        last = lake.sql("SELECT i FROM t").fetchall()[-1][0]
+        text = f"if(i = {last}, error('too far'), repeat('x', 100000) || i)"
+        assert next(iter(lake.sql(f"SELECT {shape.format(text)} FROM t").batches())).num_rows > 0
+
+
+def test_results_under_duckdbs_own_verification(lake):
+    lake.sql("PRAGMA enable_verification")
+    assert lake.sql("FROM range(3) ORDER BY 1 DESC").fetchall() == [(2,), (1,), (0,)]
+
+
 def test_large_values_make_short_batches(lake):
     sizes = [batch.nbytes for batch in lake.sql("SELECT [repeat('x', 100000)] FROM range(2000)").batches()]
     assert max(sizes) < 140e6 < 200e6 < sum(sizes)

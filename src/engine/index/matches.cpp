@@ -151,7 +151,8 @@ class FileWithKeys final : public ColumnFile {
   std::optional<size_t> add_column(const Field& field, const duckdb::ColumnIndex* children,
                                    bool in_stored_form) override {
     const std::optional<size_t> held = place_in(matches_.index, field);
-    if (held && *held < matches_.index.columns.size() && !has_stored_form(field.type))
+    const std::vector<Field>& key = matches_.index.columns;
+    if (held && *held < key.size() && key[*held].type == field.type && !has_stored_form(field.type))
       return add({.place = *held, .key_type = field.type});
     const std::optional<size_t> stored = file_->add_column(field, children, in_stored_form);
     return stored ? std::optional(add({.place = *stored})) : std::nullopt;

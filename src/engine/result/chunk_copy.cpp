@@ -69,13 +69,38 @@ size_t take_over_texts(Vector& vector, idx_t count) {
   return bytes;
 }
 
+// At any depth of a vector that is flat throughout. DuckDB's own measure leaves them out.
+size_t bytes_of_long_texts(Vector& vector, idx_t count) {
+  size_t bytes = 0;
+  switch (vector.GetType().InternalType()) {
+    case duckdb::PhysicalType::VARCHAR: {
+      const auto* texts = FlatVector::GetData<duckdb::string_t>(vector);
+      const duckdb::ValidityMask& validity = FlatVector::Validity(vector);
+      for (idx_t row = 0; row < count; ++row) {
+        if (validity.RowIsValid(row) && !texts[row].IsInlined()) bytes += texts[row].GetSize();
+      }
+      return bytes;
+    }
+    case duckdb::PhysicalType::STRUCT:
+      for (const auto& field : duckdb::StructVector::GetEntries(vector)) bytes += bytes_of_long_texts(*field, count);
+      return bytes;
+    case duckdb::PhysicalType::LIST:
+      return bytes_of_long_texts(duckdb::ListVector::GetEntry(vector), duckdb::ListVector::GetListSize(vector));
+    case duckdb::PhysicalType::ARRAY:
+      return bytes_of_long_texts(duckdb::ArrayVector::GetEntry(vector),
+                                 count * duckdb::ArrayType::GetSize(vector.GetType()));
+    default:
+      return 0;
+  }
+}
+
 size_t copy_column(Vector& source, idx_t count, Vector& out) {
   const duckdb::PhysicalType type = source.GetType().InternalType();
   const bool is_text = type == duckdb::PhysicalType::VARCHAR;
   if ((!is_text && !duckdb::TypeIsConstantSize(type)) || count > STANDARD_VECTOR_SIZE) {
     out.Initialize(false, std::max<idx_t>(count, STANDARD_VECTOR_SIZE));
     duckdb::VectorOperations::Copy(source, out, count, 0, 0);
-    return out.GetAllocationSize(count);
+    return out.GetAllocationSize(count) + bytes_of_long_texts(out, count);
   }
   out.Initialize(false, count);
   duckdb::UnifiedVectorFormat values;

@@ -102,8 +102,11 @@ class OrderedChunks final : public duckdb::BatchedBufferedData {
   bool has_room(idx_t batch, size_t parts) const {
     const size_t earned = std::min(bytes_read_ / kBytesReadPerByteOfRoom, most_room_);
     const size_t least = (total_buffer_size / 2) + 1;
-    if (batch > lowest_open_) return bytes_ahead_ * parts < std::max(least, earned);
-    return bytes_ready_ * parts < std::max(least, std::min(earned, kMostBytesReady));
+    const size_t room_ahead = std::max(least, earned);
+    const size_t room_ready = std::max(least, std::min(earned, kMostBytesReady));
+    if (batch <= lowest_open_) return bytes_ready_ * parts < room_ready;
+    // Short batches may all be ahead when their rows come, and become ready without anyone having waited.
+    return bytes_ahead_ * parts < room_ahead && bytes_ready_ < room_ready + room_ahead;
   }
 
   void make_ready(ChunkCopy rows) {
@@ -216,6 +219,8 @@ duckdb::PhysicalOperator& make_collector(ClientContext& context, duckdb::Prepare
 }  // namespace
 
 PendingQuery start_streaming(ClientContext& context, const std::function<PendingQuery()>& start) {
+  // DuckDB would give the collector to its own trial runs too, whose results must not stream.
+  if (context.config.query_verification_enabled) return start();
   const auto forget = [](ClientContext* client) { client->config.get_result_collector = nullptr; };
   const std::unique_ptr<ClientContext, decltype(forget)> scope(&context);
   context.config.get_result_collector = make_collector;

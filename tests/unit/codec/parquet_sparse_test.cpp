@@ -167,5 +167,21 @@ TEST_F(SparseReader, AnyChangedByteGivesRowsOrAnErrorOfDamage) {
   EXPECT_GT(refusals, 100);
 }
 
+// A zero ends a Thrift struct.
+TEST_F(SparseReader, AFooterThatEndsEarlyIsNotThatOfAnEmptyFile) {
+  write({12, 8}, Compression::kNone);
+  const std::string sound = store_.get("/file").value();
+  for (size_t at = 0; at < sound.size(); ++at) {
+    std::string bytes = sound;
+    bytes[at] = '\0';
+    store_.put("/file", bytes);
+    try {
+      EXPECT_EQ(Reader(store_.open("/file", std::nullopt)).rows(), 20) << at;
+    } catch (const Error& error) {
+      EXPECT_TRUE(error.kind() == ErrorKind::kCorrupt || error.kind() == ErrorKind::kUnsupported) << error.what();
+    }
+  }
+}
+
 }  // namespace
 }  // namespace lakelet::parquet::sparse

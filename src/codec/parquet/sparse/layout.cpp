@@ -24,7 +24,7 @@ class LayoutParser {
 
   Layout parse(std::string_view footer) {
     Input input(footer);
-    int64_t rows = 0;
+    std::optional<int64_t> rows;  // without it, a footer that ends early would pass for that of an empty file
     ThriftValue(input).fields([&](int id, ThriftValue& value) {
       if (id == 2) value.elements([&](ThriftValue& element) { add_node(element); });
       if (id == 3) rows = value.count();

@@ -177,6 +177,15 @@ def test_files_that_leave_a_table_leave_the_memory(lakelet, table_format):
     assert lakelet.rows(f"{updates} SELECT n FROM t; {cached}") == [{"n": 10}, {"files": 1}]
 
 
+def test_a_base_file_that_gains_a_log_stays_in_memory(lakelet):
+    lakelet.run("""
+        CREATE TABLE t (id BIGINT PRIMARY KEY, n BIGINT) USING hudi TBLPROPERTIES ('type' = 'mor');
+        INSERT INTO t SELECT i, i FROM range(100000) r(i)
+    """)
+    cached = "SELECT count(DISTINCT path) AS files FROM duckdb_external_file_cache() WHERE path LIKE '%.parquet'"
+    assert lakelet.rows(f"UPDATE t SET n = n + 1 WHERE n = 5; {cached}") == [{"files": 1}]
+
+
 @pytest.mark.parametrize(
     "off", ["SET auto_compact = false", "ALTER TABLE t SET TBLPROPERTIES ('lakelet.auto-compact' = 'false')", "foreign"]
 )

@@ -112,7 +112,7 @@ Outcome TableWrite::run(const std::string& action, const std::function<ChangeQue
   in_context(failure_, [&] { finish(); });
   const RowCounts rows = edit_.rows;
   if (changes_metadata_) transaction_->set_metadata(*table_, edit_.operation);
-  forget_files(runner_.context(), edit_.removed);
+  forget_files(runner_.context(), edit_.removed, edit_.added);
   transaction_->apply(std::move(edit_));
   application.record(rows);
   follow_rewrites(runner_, transaction_);
@@ -348,7 +348,7 @@ std::vector<FileSlice> TableWrite::compact(std::vector<FileSlice> files, const R
   std::vector<FileSlice> written = copy(std::move(files), layout);
   for (const FileSlice& file : written) edit_.rows.copied += file.base.row_count.value_or(0);
   edit_.added = written;
-  forget_files(runner_.context(), edit_.removed);
+  forget_files(runner_.context(), edit_.removed, edit_.added);
   transaction_->apply(std::move(edit_));
   return written;
 }

@@ -5,6 +5,7 @@ import threading
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+from pyarrow.fs import FileSelector
 
 from support.command import Lakelet
 from support.session import Session, StatementError
@@ -98,7 +99,18 @@ def test_a_query_runs_while_its_table_is_checked(reader, proxy, lakelet_s3, kind
     late = hold_metadata_until_data(proxy)
     assert reader.value("SELECT count(DISTINCT b) FROM t") == 50000
     assert late == []
-    assert metadata_requests(proxy) <= 4
+    assert metadata_requests(proxy) <= (4 if kind.format.name == "delta" else 16)
+
+
+@pytest.mark.parametrize("old_format", ["iceberg", "hudi"])
+def test_a_recorded_table_that_is_converted_in_place_is_detected_again(reader, lakelet_s3, minio, old_format):
+    lakelet_s3.run(f"CREATE TABLE t USING {old_format} AS SELECT 1 AS n; CREATE TABLE u USING delta AS SELECT 2 AS n")
+    assert reader.value(TOTAL) == reader.value(TOTAL) == 1
+    folder = f"{lakelet_s3.lake[5:]}/main"
+    for file in minio.filesystem.get_file_info(FileSelector(f"{folder}/u", recursive=True)):
+        if file.is_file:
+            minio.filesystem.copy_file(file.path, file.path.replace(f"{folder}/u", f"{folder}/t"))
+    assert reader.value(TOTAL) == lakelet_s3.value(TOTAL) == 2
 
 
 def test_the_error_of_an_old_snapshot_is_not_shown(reader, lakelet_s3):

@@ -88,9 +88,7 @@ class Lookup {
   std::optional<Relation> ask() {
     std::optional<Relation> relation = find_and_refresh();
     if (relation && relation->log && !relation->damage) {
-      const bool is_same_table =
-          log_ && (relation->log == log_ || (known_.recorded_log && is_at_home(*relation) &&
-                                             relation->log->format_name() == log_->format_name()));
+      const bool is_same_table = is_known_table(*relation);
       if (!is_same_table) open(*relation);
       relation->log = log_;
       if (latest_) relation->snapshot = [snapshot = latest_] { return snapshot; };
@@ -120,12 +118,22 @@ class Lookup {
     return relation.name == name_ && !relation.is_external && relation.log->location() == own_folder_;
   }
 
+  bool is_known_table(const Relation& relation) const {
+    if (!log_ || !relation.log) return false;
+    return relation.log == log_ ||
+           (known_.recorded_log && is_at_home(relation) && relation.log->format_name() == log_->format_name());
+  }
+
+  // A conversion in place leaves the old metadata as it was, and adds a log of a format that is detected before it.
+  bool may_be_converted() const { return recalled_files_ && log_->format_name() != Formats::default_format(); }
+
   // A name mostly keeps its table, so that is refreshed while the catalog is asked.
   std::optional<Relation> find_and_refresh() {
     if (!log_) return catalog_->find(name_);
     auto refreshed = std::async(std::launch::async, latest_or_null, log_);
     std::optional<Relation> relation = expected();
-    const bool needs_no_search = relation && is_at_home(*relation) && !has_left_own_folder(*catalog_, name_);
+    const bool needs_no_search =
+        relation && is_at_home(*relation) && !may_be_converted() && !has_left_own_folder(*catalog_, name_);
     if (!needs_no_search) relation = catalog_->find(name_);
     latest_ = refreshed.get();
     if (recalled_files_) {
@@ -134,7 +142,7 @@ class Lookup {
         log_.reset();
         latest_.reset();
       }
-      if (latest_ != last_ || !needs_no_search) forget_recording(database_, location);
+      if (latest_ != last_ || !relation || !is_known_table(*relation)) forget_recording(database_, location);
     }
     return needs_no_search && latest_ != last_ ? catalog_->find(name_) : relation;
   }

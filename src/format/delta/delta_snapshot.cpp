@@ -6,6 +6,7 @@
 #include "format/delta/files/slices.h"
 #include "format/delta/log/listing.h"
 #include "storage/location.h"
+#include "storage/remote/overlapped.h"
 
 namespace lakelet::delta {
 namespace {
@@ -53,10 +54,13 @@ std::optional<std::vector<ObjectInfo>> probe_commits(const TableFolder& folder, 
 // nullopt if the table must be loaded afresh.
 std::optional<std::vector<ObjectInfo>> find_newer_commits(const TableState& state, size_t probes) {
   const TableFolder& folder = *state.folder;
-  // S3 lists in order from any name, and no trimming takes the newest commit. So one request tells it all.
+  // S3 lists in order from any name, and no trimming takes the newest commit. So one listing tells it all.
   if (folder.location.starts_with("s3://") && state.version < kLongestListedLog &&
       state.anchor.path == folder.commit_path(state.version)) {
+    // Whoever may list a bucket need not have the right to read the table.
+    auto is_readable = overlapped(folder.location, [&] { return state.is_anchored(); });
     LogListing listing = list_log(folder, state.version);
+    if (!is_readable.get()) return std::nullopt;
     const auto anchor = listing.commits.find(state.version);
     if (anchor == listing.commits.end() || anchor->second.etag != state.anchor.etag) return std::nullopt;
     return listed_commits(std::move(listing), state.version);

@@ -84,6 +84,16 @@ TEST_F(DeltaReplay, ARemoteTableCatchesUpInOrder) {
   EXPECT_THAT(names(log->latest()), ElementsAre("200"));
 }
 
+TEST_F(DeltaReplay, TheRightToListARemoteLogDoesNotKeepItsTableOpen) {
+  location = "s3://bucket/t";
+  log = reopen();
+  put_commit(0, {kPlainProtocol, metadata_action(), add("0")});
+  log->latest();
+  for (const StoreCall read : {StoreCall::kHead, StoreCall::kGet})
+    store->fail_next(read, "", Fault::kThrowBefore, FaultRule::kAlways);
+  EXPECT_THAT([&] { log->latest(); }, fails_with(ErrorKind::kUnavailable));
+}
+
 TEST_F(DeltaReplay, AStaleWriterCannotCommitIntoTrimmedHistory) {
   put_commit(0, {kPlainProtocol, metadata_action()});
   const SnapshotPtr stale = log->latest();

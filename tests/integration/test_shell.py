@@ -48,7 +48,7 @@ class Terminal:
             if select.select([self.screen], [], [], 1)[0]:
                 self.unread += os.read(self.screen, 65536)
         shown, self.unread = self.unread[: match.end()], self.unread[match.end() :]
-        if pattern.endswith((PROMPT, CONTINUATION)):
+        if pattern.endswith("> "):  # any prompt
             self._wait_for_raw_mode()
         return shown.decode().replace("\r\n", "\n")
 

@@ -12,6 +12,7 @@
 #include "catalog/directory/tenants.h"
 #include "catalog/hosting.h"
 #include "format/faces.h"
+#include "format/iceberg/authority.h"
 #include "format/iceberg/catalog_ownership.h"
 #include "format/tag_file.h"
 #include "model/error.h"
@@ -21,8 +22,6 @@
 
 namespace lakelet {
 namespace {
-
-constexpr const char* kIcebergFormat = "iceberg";
 
 bool is_managed_table(const Relation& relation) { return !relation.view && !relation.is_external; }
 
@@ -274,7 +273,7 @@ class DirectoryCatalog final : public Catalog, public Hosting {
   }
 
   std::string stage_table(const TableName& name) override {
-    std::string folder = prepare_table(name, kIcebergFormat, std::nullopt).log->location();
+    std::string folder = prepare_table(name, iceberg::kFormatName, std::nullopt).log->location();
     records::create(store_, child_of(folder, records::kStaged), records::encode_marker(fresh_id()));
     return folder;
   }
@@ -283,10 +282,10 @@ class DirectoryCatalog final : public Catalog, public Hosting {
     if (parent_of(folder) != folder_of(name.space) || formats_->detect(folder)) return std::nullopt;
     if (const std::optional<TableName> owner = owner_of(services_, folder)) {
       if (owner != name) return std::nullopt;
-      return NewTable{.log = formats_->open(folder, kIcebergFormat), .needs_registration = true};
+      return NewTable{.log = formats_->open(folder, iceberg::kFormatName), .needs_registration = true};
     }
     if (!equals_ignoring_case(file_name_of(folder), name.name)) return std::nullopt;
-    return prepare_table(name, kIcebergFormat, std::nullopt);
+    return prepare_table(name, iceberg::kFormatName, std::nullopt);
   }
 
   std::optional<std::string> view_record(const TableName& name) override {

@@ -21,7 +21,6 @@ using http::text_at;
 using Kind = Entry::Kind;
 
 constexpr std::string_view kScheme = "glue:";
-constexpr const char* kIcebergFormat = "iceberg";
 
 // Glue keeps every name in lower case.
 TableName folded(const TableName& name) { return {to_lower(name.space), to_lower(name.name)}; }
@@ -114,7 +113,7 @@ class GlueCatalog final : public Catalog {
     if (location) check_outside_warehouse(warehouse_, name, *location);
     const std::string folder = location ? *location : new_folder(database, name);
     if (!location) authority_->claim(folder);
-    if (equals_ignoring_case(format, kIcebergFormat)) {
+    if (equals_ignoring_case(format, iceberg::kFormatName)) {
       return {.log = tables_.open({name.space, name.name}, folder, std::nullopt)};
     }
     return {.log = formats_->open(folder, format), .needs_registration = true};
@@ -133,7 +132,7 @@ class GlueCatalog final : public Catalog {
     const std::string location = log.location();
     check_outside_warehouse(warehouse_, name, location);
     if (find(name)) return false;
-    if (log.format_name() == kIcebergFormat) refuse_second_authority(name, location);
+    if (log.format_name() == iceberg::kFormatName) refuse_second_authority(name, location);
     const SnapshotPtr latest = log.latest();
     const std::shared_ptr<const TableMetadata> table = latest ? latest->metadata() : nullptr;
     Json input = {{"Name", name.name}};

@@ -17,7 +17,6 @@
 namespace lakelet::rest {
 namespace {
 
-constexpr const char* kFormat = "iceberg";
 constexpr size_t kMostLevels = 32;
 
 TableId id_of(const TableName& name) { return {name.space, name.name}; }
@@ -103,7 +102,7 @@ class RestCatalog final : public Catalog {
     return load_view({*space, *name});
   }
 
-  std::string_view default_format() const override { return kFormat; }
+  std::string_view default_format() const override { return iceberg::kFormatName; }
 
   NewTable prepare_table(const TableName& typed, std::string_view format,
                          const std::optional<std::string>& location) override {
@@ -166,7 +165,7 @@ class RestCatalog final : public Catalog {
       const std::optional<Relation> current = relation.is_external ? relation : load_table(id);
       const bool purges = current && !current->is_external;
       query.parameters["purgeRequested"] = purges ? "true" : "false";
-      if (purges) faces = faces_of(formats_->services(), current->log->location(), kFormat);
+      if (purges) faces = faces_of(formats_->services(), current->log->location(), iceberg::kFormatName);
     }
     connection_.ask(query);
     tables_.forget(id);
@@ -189,7 +188,7 @@ class RestCatalog final : public Catalog {
 
  private:
   void require_iceberg(const TableName& name, std::string_view format) const {
-    if (equals_ignoring_case(format, kFormat)) return;
+    if (equals_ignoring_case(format, iceberg::kFormatName)) return;
     fail(ErrorKind::kUnsupported, "{} cannot be a {} table: {} holds only Iceberg tables. Create it USING iceberg.",
          name.to_string(), format, connection_.label());
   }

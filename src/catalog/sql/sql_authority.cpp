@@ -67,7 +67,7 @@ bool SqlAuthority::create(Connection& connection, const TableName& name, const s
   rows_.add(connection, {.name = name,
                          .kind = Entry::Kind::kIcebergTable,
                          .metadata_location = metadata_location,
-                         .record = records::encode_link(environment_->random_uuid(), {folder, kIcebergFormat}),
+                         .record = records::encode_link(environment_->random_uuid(), {folder, iceberg::kFormatName}),
                          .is_managed = is_generated_folder(warehouse_, folder)});
   return true;
 }

@@ -10,7 +10,6 @@
 namespace lakelet::sql {
 
 // The format whose tables the database itself commits.
-inline constexpr const char* kIcebergFormat = "iceberg";
 
 // Commits by comparing and swapping rows of iceberg_tables, in one transaction. It holds the database, since a table
 // may outlive its catalog.

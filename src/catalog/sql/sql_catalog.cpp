@@ -133,7 +133,7 @@ class SqlCatalog final : public Catalog, public Hosting {
            name.to_string(), *location);
     }
     const std::string folder = location ? *location : new_table_folder(environment(), warehouse_, name);
-    if (equals_ignoring_case(format, kIcebergFormat)) {
+    if (equals_ignoring_case(format, iceberg::kFormatName)) {
       return {.log = tables_.open({name.space, name.name}, folder, std::nullopt)};
     }
     NewTable table{.log = formats_->open(folder, format), .needs_registration = true};
@@ -346,7 +346,7 @@ class SqlCatalog final : public Catalog, public Hosting {
         // It only marks the relation as a table, and is never read.
         const std::string nowhere = child_of(child_of(warehouse_, entry.name.space), entry.name.name);
         const bool is_iceberg = entry.kind == Kind::kIcebergTable;
-        relation.log = formats_->open(nowhere, is_iceberg ? kIcebergFormat : Formats::default_format());
+        relation.log = formats_->open(nowhere, is_iceberg ? iceberg::kFormatName : Formats::default_format());
       }
     }
     return relation;

@@ -13,10 +13,6 @@ bool has_odd_segment(std::string_view path) {
 
 }  // namespace
 
-int64_t to_millis(Timestamp time) {
-  return std::chrono::floor<std::chrono::milliseconds>(time).time_since_epoch().count();
-}
-
 int64_t TableFolder::now_millis() const { return to_millis(services.environment->now()); }
 
 std::string TableFolder::log_folder() const { return child_of(location, "_delta_log"); }

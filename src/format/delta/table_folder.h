@@ -8,6 +8,7 @@
 #include "format/table_format.h"
 #include "model/error.h"
 #include "model/format_text.h"
+#include "model/millis.h"
 
 namespace lakelet::delta {
 
@@ -38,7 +39,5 @@ struct TableFolder {
 };
 
 using TableFolderPtr = std::shared_ptr<const TableFolder>;
-
-int64_t to_millis(Timestamp time);
 
 }  // namespace lakelet::delta

@@ -20,7 +20,7 @@ int64_t count_all(const ByPartition& lists) {
 
 }  // namespace
 
-Version version_of(std::string_view time) { return Version{parse_number(time).value_or(0)}; }
+Version version_of(std::string_view time) { return Version{parse_integer(time).value_or(0)}; }
 
 const HudiSnapshot& as_hudi(const TableFolder& folder, const Snapshot& snapshot) {
   const auto* own = dynamic_cast<const HudiSnapshot*>(&snapshot);

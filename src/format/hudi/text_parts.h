@@ -1,18 +1,10 @@
 #pragma once
 
-#include <charconv>
-#include <cstdint>
-#include <optional>
 #include <string_view>
 #include <vector>
+#include "model/parse_number.h"
 
 namespace lakelet::hudi {
-
-inline std::optional<int64_t> parse_number(std::string_view text) {
-  int64_t value = 0;
-  const auto [end, error] = std::from_chars(text.begin(), text.end(), value);
-  return error == std::errc() && end == text.end() ? std::optional(value) : std::nullopt;
-}
 
 // Exactly as they stand, blank ones too. An empty text has none.
 inline std::vector<std::string_view> parts_of(std::string_view text, char separator) {

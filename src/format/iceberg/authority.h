@@ -13,6 +13,8 @@
 // all else is the format's.
 namespace lakelet::iceberg {
 
+inline constexpr const char* kFormatName = "iceberg";
+
 // As the catalog spells it.
 struct TableId {
   std::string space{};

@@ -20,7 +20,6 @@
 namespace lakelet::iceberg {
 namespace {
 
-constexpr std::string_view kName = "iceberg";
 constexpr size_t kMostNamesInAMessage = 10;
 
 // One branch of a table.
@@ -31,7 +30,7 @@ class IcebergLog final : public CatalogTable {
 
   Table& table() const { return *table_; }
 
-  std::string_view format_name() const override { return kName; }
+  std::string_view format_name() const override { return kFormatName; }
   const std::string& location() const override { return table_->location(); }
   bool survives_move() const override { return false; }
   bool edits_history() const override { return true; }
@@ -176,7 +175,7 @@ std::shared_ptr<IcebergLog> open_at(const Services& services, Home home) {
 
 class IcebergFormat final : public TableFormat {
  public:
-  std::string_view name() const override { return kName; }
+  std::string_view name() const override { return kFormatName; }
 
   bool recognizes(const Services& services, const std::string& location) const override {
     ObjectStore& store = *services.store;

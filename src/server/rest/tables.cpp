@@ -4,6 +4,7 @@
 
 #include "catalog/table_folders.h"
 #include "format/faces.h"
+#include "format/iceberg/authority.h"
 #include "model/error.h"
 #include "model/text.h"
 #include "storage/location.h"
@@ -11,22 +12,22 @@
 namespace lakelet::server::rest {
 namespace {
 
-constexpr const char* kFormat = "iceberg";
-
 bool flag_in(const Json& body, const std::string& key) {
   const Json& flag = http::member(body, key);
   if (!flag.is_null() && !flag.is_boolean()) throw HttpError(400, format_text(R"("{}" must be true or false.)", key));
   return flag == true;
 }
 
-bool is_iceberg(const Relation& relation) { return relation.log && relation.log->format_name() == kFormat; }
+bool is_iceberg(const Relation& relation) {
+  return relation.log && relation.log->format_name() == iceberg::kFormatName;
+}
 
 // The table itself, or else its Iceberg face. nullptr if it is neither.
 std::shared_ptr<TableLog> served_log(Call& call, const Relation& relation) {
   if (is_iceberg(relation)) return relation.log;
   if (!relation.log || relation.damage) return nullptr;
-  const std::string face = face_location(relation.log->location(), kFormat).value();
-  return call.services().store->list(face, {}).empty() ? nullptr : call.formats.open(face, kFormat);
+  const std::string face = face_location(relation.log->location(), iceberg::kFormatName).value();
+  return call.services().store->list(face, {}).empty() ? nullptr : call.formats.open(face, iceberg::kFormatName);
 }
 
 struct ServedTable {
@@ -122,7 +123,7 @@ bool register_dropped(Call& call, const TableName& name, const std::string& file
 
 void register_file(Call& call, const TableName& name, const std::string& file) {
   const std::string folder = call.claim_location(name, folder_of_metadata(file));
-  const std::shared_ptr<TableLog> log = call.formats.open(file, kFormat);
+  const std::shared_ptr<TableLog> log = call.formats.open(file, iceberg::kFormatName);
   const std::optional<iceberg::ServedMetadata> table = iceberg::load_metadata(*log);
   if (!table) fail(ErrorKind::kInvalid, "There is no Iceberg metadata file at {}.", file);
   const Json metadata = http::parse_object(table->json);
@@ -200,7 +201,7 @@ NewTable place_table(Call& call, const TableName& name, const std::optional<std:
   if (folder) call.catalog.check_location(name, *folder);
   NewTable table;
   call.taking(name, [&] {
-    table = call.catalog.prepare_table(name, kFormat, folder);
+    table = call.catalog.prepare_table(name, iceberg::kFormatName, folder);
     return true;
   });
   return table;

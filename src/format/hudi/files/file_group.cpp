@@ -21,7 +21,7 @@ std::optional<GroupFile> parse_log_name(std::string_view name) {
   GroupFile file{.name = std::string(name),
                  .group = std::string(name.substr(1, group_end - 1)),
                  .instant = std::string(name.substr(group_end + 1, mark - group_end - 1)),
-                 .log_version = parse_number(tail[0]),
+                 .log_version = parse_integer(tail[0]),
                  .write_token = std::string(tail.size() == 2 ? tail[1] : "")};
   if (!file.log_version || file.write_token.find_first_not_of("0123456789-") != std::string::npos) return std::nullopt;
   return file;

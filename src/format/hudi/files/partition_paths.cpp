@@ -24,7 +24,7 @@ std::optional<Scalar> parse_value(const std::string& text, const Type& type) {
     return text == "true" || text == "false" ? std::optional<Scalar>(text == "true") : std::nullopt;
   if (type.kind == TypeKind::kDecimal) return parse_decimal(text, type.precision, type.scale);
   if (type.kind == TypeKind::kDate) return parse_date(text);
-  const std::optional<int64_t> number = parse_number(text);
+  const std::optional<int64_t> number = parse_integer(text);
   if (number && type.kind == TypeKind::kInt32 && *number != static_cast<int32_t>(*number)) return std::nullopt;
   return number;
 }

@@ -60,7 +60,7 @@ int32_t Buckets::of_key(std::string_view key) const {
 
 std::optional<int32_t> bucket_in_name(std::string_view group) {
   if (group.size() < kBucketDigits || group.find_first_not_of("0123456789") < kBucketDigits) return std::nullopt;
-  return static_cast<int32_t>(parse_number(group.substr(0, kBucketDigits)).value());
+  return static_cast<int32_t>(parse_integer(group.substr(0, kBucketDigits)).value());
 }
 
 bool are_named_as_buckets(std::span<const FileSlice> slices) {

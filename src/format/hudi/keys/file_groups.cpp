@@ -56,7 +56,7 @@ class HudiGroups final : public FileGroups {
           config_.property("hoodie.table.partition.fields"), key_generator(config_)));
     }
     for (const TimeField& field : time_fields_of(config_.properties)) rules_.folder_columns.push_back(field.column);
-    rules_.small_file_bytes = parse_number(config_.property("hoodie.parquet.small.file.limit"));
+    rules_.small_file_bytes = parse_integer(config_.property("hoodie.parquet.small.file.limit"));
   }
 
   const GroupRules& rules() const override { return rules_; }
@@ -170,7 +170,7 @@ class HudiGroups final : public FileGroups {
     }
     keys_.names_fields = keys_.fields.size() > 1 || family == "complex";
     // Before version 9, some releases left the name out of a complex key of one field.
-    const bool is_young = parse_number(config_.property("hoodie.table.initial.version")).value_or(0) >= 9;
+    const bool is_young = parse_integer(config_.property("hoodie.table.initial.version")).value_or(0) >= 9;
     if (keys_.fields.size() == 1 && keys_.names_fields && !is_young) has_doubtful_form_ = true;
     rules_.knows_stored_keys = is_known && !rules_.key.empty() && !has_doubtful_form_ && !has_floating_part;
   }
@@ -185,7 +185,7 @@ class HudiGroups final : public FileGroups {
       return note_refusal("hoodie.bucket.index.partition.expressions is not supported");
     if (config_.key_fields.empty()) return note_refusal("the bucket index needs a PRIMARY KEY");
     const std::string_view declared = config_.property(kBucketCount);
-    const int64_t count = declared.empty() ? kUsualBuckets : parse_number(declared).value_or(0);
+    const int64_t count = declared.empty() ? kUsualBuckets : parse_integer(declared).value_or(0);
     if (count < 1 || count > kMostBuckets)
       return note_refusal(format_text("{} is '{}'. Use a number from 1 to {}", kBucketCount, declared, kMostBuckets));
     std::vector<std::string> fields = split(config_.property(kBucketFields), ',');

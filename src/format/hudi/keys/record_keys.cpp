@@ -99,7 +99,7 @@ bool RecordKeys::has_form_of(std::string_view key) const {
       value.remove_prefix(label + field.name.size() + 1);
     }
     value = value.substr(0, value.find(','));
-    if (value != kNullPart && !parse_number(value)) return false;
+    if (value != kNullPart && !parse_integer(value)) return false;
   }
   return true;
 }

@@ -61,7 +61,7 @@ std::optional<int64_t> parse_period(TransformKind transform, std::string_view te
   const CivilDate date = civil_from_days(*value);
   if (transform == TransformKind::kYear) value = date.year - kEpochYear;
   if (transform == TransformKind::kMonth) value = ((date.year - kEpochYear) * 12) + date.month - 1;
-  if (transform == TransformKind::kHour) value = (*value * 24) + (parse_number(text.substr(end + 1)).value_or(0) % 24);
+  if (transform == TransformKind::kHour) value = (*value * 24) + (parse_integer(text.substr(end + 1)).value_or(0) % 24);
   return spell_period(transform, *value) == text ? value : std::nullopt;
 }
 

@@ -174,12 +174,12 @@ std::optional<Scalar> parse_printed(std::string_view text, const Field& field) {
     return std::nullopt;
   }
   if (!field.type.is_integer()) refuse(format_text("the text of the {} \"{}\"", to_string(field.type), field.name));
-  if (const std::optional<int64_t> value = parse_number(text)) return *value;
+  if (const std::optional<int64_t> value = parse_integer(text)) return *value;
   return std::nullopt;
 }
 
 int32_t table_version(const Properties& config) {
-  return static_cast<int32_t>(parse_number(property(config, "hoodie.table.version")).value_or(0));
+  return static_cast<int32_t>(parse_integer(property(config, "hoodie.table.version")).value_or(0));
 }
 
 }  // namespace lakelet::hudi

@@ -101,7 +101,7 @@ CarriedState read_carried_state(const TableState& state, const std::string& newe
   const bool is_past = std::erase_if(instants, [&](const Instant* commit) { return commit->time > newest; }) > 0;
   const std::vector<const CommitMetadata*> commits = state.commits(instants);
   const auto latest = std::ranges::max_element(
-      commits, {}, [](const CommitMetadata* commit) { return parse_number(commit->entry(kSequenceKey)); });
+      commits, {}, [](const CommitMetadata* commit) { return parse_integer(commit->entry(kSequenceKey)); });
   CarriedState carried;
   if (latest != commits.end() && !(*latest)->entry(kStateKey).empty())
     carried = parse_state(state.folder(), instants[latest - commits.begin()]->path, (*latest)->entry(kStateKey));

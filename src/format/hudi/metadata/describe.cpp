@@ -249,7 +249,7 @@ TableMetadata describe_table(const TableFolder& folder, const TableConfig& confi
   table.layout.allows_loose_promotions = true;
   table.layout.stores_partition_columns = !config.drops_partition_columns;
   table.layout.compression = parse_codec(config.property(kCodecKey)).value_or(Compression::kSnappy);
-  const int64_t target_bytes = parse_number(config.property(kTargetBytesKey)).value_or(0);
+  const int64_t target_bytes = parse_integer(config.property(kTargetBytesKey)).value_or(0);
   table.layout.target_file_bytes = target_bytes > 0 ? target_bytes : kUsualFileBytes;
   FieldMaker meta_maker(kMetaColumnIds);
   for (const std::string_view name : kMetaColumns)

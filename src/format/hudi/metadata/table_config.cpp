@@ -119,19 +119,6 @@ void read_partitioning(TableConfig& config) {
 
 }  // namespace
 
-std::string_view TableConfig::property(const std::string& key) const {
-  const auto found = properties.find(key);
-  return found == properties.end() ? std::string_view() : found->second;
-}
-
-std::optional<Compression> parse_codec(std::string_view name) {
-  const std::string word = to_lower(name);
-  if (word == "snappy") return Compression::kSnappy;
-  if (word == "zstd") return Compression::kZstd;
-  if (word == "gzip") return Compression::kGzip;
-  return is_one_of(word, {"none", "uncompressed"}) ? std::optional(Compression::kNone) : std::nullopt;
-}
-
 bool holds_table(const TableFolder& folder) {
   if (folder.store().head(folder.meta_path(kPropertiesName))) return true;
   bool has_content = false;

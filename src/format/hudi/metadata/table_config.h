@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "format/hudi/table_folder.h"
+#include "format/property_values.h"
 #include "model/table_metadata.h"
 
 namespace lakelet::hudi {
@@ -49,13 +50,11 @@ struct TableConfig {
   // Before, it is named for its slice's base instant, and holds the blocks of many.
   bool has_completion_times() const { return version >= 8; }
   // Empty if it is not set.
-  std::string_view property(const std::string& key) const;
+  std::string_view property(const std::string& key) const { return text_of(properties, key); }
 };
 
 inline constexpr const char* kCodecKey = "hoodie.parquet.compression.codec";
 inline constexpr const char* kTargetBytesKey = "hoodie.parquet.max.file.size";
-// nullopt for a codec that Lakelet does not write.
-std::optional<Compression> parse_codec(std::string_view name);
 
 // Whether the location holds a table, sound or damaged.
 bool holds_table(const TableFolder& folder);

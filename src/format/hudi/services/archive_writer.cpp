@@ -153,7 +153,7 @@ class LevelWriter {
     for (const ObjectInfo& file : folder_.store().list(home_, {})) {
       const std::string_view name = file_name_of(file.path);
       const std::optional<int64_t> version = name.starts_with(kArchiveManifestPrefix)
-                                                 ? parse_number(name.substr(kArchiveManifestPrefix.size()))
+                                                 ? parse_integer(name.substr(kArchiveManifestPrefix.size()))
                                                  : std::nullopt;
       if (version ? *version <= manifest_.version - kept_manifests
                   : name.ends_with(".parquet") && !listed.contains(file.path)) {

@@ -183,7 +183,7 @@ int64_t archive(Table& table, int64_t fewest, int64_t most) {
 
 int64_t fewest_active_commits(const Properties& settings) {
   const auto set = settings.find("hoodie.keep.min.commits");
-  return std::max<int64_t>(parse_number(set != settings.end() ? set->second : "").value_or(kFewestCommits), 2);
+  return std::max<int64_t>(parse_integer(set != settings.end() ? set->second : "").value_or(kFewestCommits), 2);
 }
 
 int64_t count_archivable(const TableState& state, const Properties& settings) {
@@ -198,7 +198,7 @@ void archive_if_due(Table& table) {
   const auto setting = [&](const std::string& key) { return settings.contains(key) ? settings.at(key) : ""; };
   if (equals_ignoring_case(setting("hoodie.archive.automatic"), "false")) return;
   const int64_t fewest = fewest_active_commits(settings);
-  const int64_t most = parse_number(setting("hoodie.keep.max.commits")).value_or(kMostCommits);
+  const int64_t most = parse_integer(setting("hoodie.keep.max.commits")).value_or(kMostCommits);
   // Where something holds archival up, it is tried only as often as it would run.
   const int64_t step = std::max<int64_t>(most, fewest) - fewest + 1;
   // What is known was read just before the commit.

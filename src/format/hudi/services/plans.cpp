@@ -253,7 +253,7 @@ RewritePlan read_plan(const HudiSnapshot& newest, const Instant& instant) {
                           name_of(instant.action), instant.time);
   }
   RewritePlan plan{.sort_columns = split(stored->parameters[kSortColumns], ','), .curve = stored->parameters[kCurve]};
-  if (const std::optional<int64_t> bytes = parse_number(stored->parameters[kTargetBytes]); bytes > 0)
+  if (const std::optional<int64_t> bytes = parse_integer(stored->parameters[kTargetBytes]); bytes > 0)
     plan.target_file_bytes = bytes;
   SlicesByGroup current = slices_of(newest);
   for (const std::vector<GroupId>& group : stored->groups) {

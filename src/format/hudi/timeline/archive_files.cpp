@@ -36,7 +36,7 @@ void reading(const TableFolder& folder, const std::string& path, const std::func
 int64_t current_version(const TableFolder& folder, const std::string& home) {
   const std::string path = child_of(home, kArchiveVersionName);
   if (const std::optional<std::string> text = folder.store().get(path); text && !text->empty()) {
-    const std::optional<int64_t> version = parse_number(*text);
+    const std::optional<int64_t> version = parse_integer(*text);
     if (!version || *version < 1)
       folder.refuse(ErrorKind::kCorrupt, "the file {} is damaged (it holds no number). Restore it from a backup.",
                     path);
@@ -46,7 +46,7 @@ int64_t current_version(const TableFolder& folder, const std::string& home) {
   for (const ObjectInfo& file : folder.store().list(home, {})) {
     const std::string_view name = file_name_of(file.path);
     if (name.starts_with(kArchiveManifestPrefix))
-      newest = std::max(newest, parse_number(name.substr(kArchiveManifestPrefix.size())).value_or(0));
+      newest = std::max(newest, parse_integer(name.substr(kArchiveManifestPrefix.size())).value_or(0));
   }
   return newest;
 }
@@ -82,7 +82,7 @@ std::optional<ArchiveManifest> read_archive_manifest(const TableFolder& folder, 
           {.file = {.path = child_of(home, name), .size_bytes = json::require<int64_t>(file, "fileLen")},
            .first = std::string(std::min(range[0], range[1])),
            .last = std::string(std::max(range[0], range[1])),
-           .number = parse_number(range[2]).value_or(0)});
+           .number = parse_integer(range[2]).value_or(0)});
     }
   });
   std::ranges::stable_sort(manifest.parts, {}, &ArchivePart::last);
@@ -148,7 +148,7 @@ std::vector<ArchivePart> list_archive_logs(const TableFolder& folder, const Tabl
     std::string_view name = file_name_of(file.path);
     if (!name.starts_with(kArchiveLogPrefix)) continue;
     name.remove_prefix(kArchiveLogPrefix.size());
-    if (const std::optional<int64_t> version = parse_number(name.substr(0, name.find('_'))))
+    if (const std::optional<int64_t> version = parse_integer(name.substr(0, name.find('_'))))
       logs.push_back({.file = {.path = file.path, .size_bytes = file.size_bytes}, .number = *version});
   }
   std::ranges::stable_sort(logs, {}, &ArchivePart::number);

@@ -91,7 +91,7 @@ void check_config_change(const HudiSnapshot& latest, const GroupEdits& edits, co
     folder.refuse(ErrorKind::kUnsupported, "its type cannot change while a service is pending. Run OPTIMIZE first.");
   if (!reorders && !rebuckets) return;
 
-  const int64_t buckets = parse_number(next.property("hoodie.bucket.index.num.buckets")).value_or(256);
+  const int64_t buckets = parse_integer(next.property("hoodie.bucket.index.num.buckets")).value_or(256);
   for (const FileSlice& slice : latest.files({}).files) {
     const auto edit = edits.find(place_of(folder, slice));
     if (edit != edits.end() && edit->second.ends) continue;
@@ -101,7 +101,7 @@ void check_config_change(const HudiSnapshot& latest, const GroupEdits& edits, co
     }
     // Spark does not record its buckets, so a user may declare those that the files have.
     if (rebuckets &&
-        (!bucket_settings(config).empty() || parse_number(slice.group.substr(0, 8)).value_or(buckets) >= buckets)) {
+        (!bucket_settings(config).empty() || parse_integer(slice.group.substr(0, 8)).value_or(buckets) >= buckets)) {
       folder.refuse(ErrorKind::kUnsupported,
                     "its rows are not in the buckets of that bucket index. Use CREATE OR REPLACE TABLE ... AS SELECT.");
     }

@@ -38,9 +38,9 @@ void add_provenance(const CommitMetadata& commit, HistoryEntry& entry) {
   entry.operation = commit.entry(kStatement);
   entry.parameters["operation_type"] = commit.operation;
   if (!commit.entry(kUser).empty()) entry.user = commit.entry(kUser);
-  entry.rows_inserted = parse_number(commit.entry(kInserted));
-  entry.rows_updated = parse_number(commit.entry(kUpdated));
-  entry.rows_deleted = parse_number(commit.entry(kDeleted));
+  entry.rows_inserted = parse_integer(commit.entry(kInserted));
+  entry.rows_updated = parse_integer(commit.entry(kUpdated));
+  entry.rows_deleted = parse_integer(commit.entry(kDeleted));
   for (const auto& [key, value] : commit.extra) {
     if (key.starts_with(kParameterPrefix)) entry.parameters[key.substr(kParameterPrefix.size())] = value;
   }

@@ -7,6 +7,7 @@
 #include "format/hudi/write/renewal.h"
 #include "format/json_reader.h"
 #include "format/json_writer.h"
+#include "model/millis.h"
 #include "storage/location.h"
 
 namespace lakelet::hudi {
@@ -71,7 +72,7 @@ class FileLock final : public TableLock {
     while ((among_lakelets_ = folder_.store().try_lock(own_path)) == nullptr) waiting.pause(own_path);
 
     if (const auto minutes = settings.find("hoodie.write.lock.filesystem.expire"); minutes != settings.end())
-      expiry_ = std::chrono::minutes(std::clamp<int64_t>(parse_number(minutes->second).value_or(0), 0, 1'000'000));
+      expiry_ = std::chrono::minutes(std::clamp<int64_t>(parse_integer(minutes->second).value_or(0), 0, 1'000'000));
     // The provider has one default folder where a user names it, and another where Hudi chooses it.
     std::vector<std::string> paths = {folder_.meta_path("lock"), folder_.meta_path(".aux/lock")};
     if (const auto chosen = settings.find("hoodie.write.lock.filesystem.path"); chosen != settings.end())
@@ -162,9 +163,6 @@ class Lease final : public TableLock {
     bool is_released = true;
   };
 
-  static int64_t millis_of(Timestamp time) {
-    return std::chrono::floor<std::chrono::milliseconds>(time.time_since_epoch()).count();
-  }
   Timestamp now() const { return folder_.services.environment->now(); }
 
   // The tag comes first, so a put on its condition fails if the content is newer.
@@ -184,7 +182,7 @@ class Lease final : public TableLock {
 
   PutOutcome write(const std::string& etag, Timestamp valid_until, bool is_released) const {
     JsonWriter json;
-    json.begin_object().key("expired").boolean(is_released).key("validUntil").number(millis_of(valid_until));
+    json.begin_object().key("expired").boolean(is_released).key("validUntil").number(to_millis(valid_until));
     const std::string text = json.key("owner").string(owner_).end_object().take();
     return etag.empty() ? folder_.store().put_if_absent(path_, text) : folder_.store().put_if_match(path_, text, etag);
   }
@@ -198,7 +196,7 @@ class Lease final : public TableLock {
 
   bool try_take() {
     const Stored stored = read();
-    const bool has_run_out = stored.valid_until_millis < millis_of(now() - kClockDrift);
+    const bool has_run_out = stored.valid_until_millis < to_millis(now() - kClockDrift);
     return (stored.is_released || has_run_out || stored.owner == owner_) && extend(stored);
   }
 

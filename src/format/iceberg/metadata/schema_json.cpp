@@ -345,7 +345,5 @@ std::string to_json(const OrderRecord& order) {
 }
 
 SchemaRecord parse_schema(std::string_view json) { return read_json(json, read_schema); }
-SpecRecord parse_spec(std::string_view json) { return read_json(json, read_spec); }
-OrderRecord parse_sort_order(std::string_view json) { return read_json(json, read_sort_order); }
 
 }  // namespace lakelet::iceberg

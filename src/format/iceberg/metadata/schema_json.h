@@ -23,8 +23,5 @@ std::string fields_to_json(const SpecRecord& spec);
 std::string to_json(const OrderRecord& order);
 
 SchemaRecord parse_schema(std::string_view json);
-// Takes the object, or only the array of fields.
-SpecRecord parse_spec(std::string_view json);
-OrderRecord parse_sort_order(std::string_view json);
 
 }  // namespace lakelet::iceberg

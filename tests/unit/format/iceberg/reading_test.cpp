@@ -3,6 +3,7 @@
 #include "codec/compression.h"
 #include "format/formats.h"
 #include "format/iceberg/iceberg_snapshot.h"
+#include "format/iceberg/metadata/json_parts.h"
 #include "format/iceberg/metadata/schema_json.h"
 #include "format/iceberg/metadata/values.h"
 #include "format/iceberg/metadata_folder.h"
@@ -31,7 +32,9 @@ class IcebergReading : public testing::Test {
         .location = "/t",
         .schemas = {parse_schema(R"({"fields":[{"id":1,"name":"id","required":false,"type":"long"},
                                                {"id":2,"name":"part","required":false,"type":"long"}]})")},
-        .specs = {{}, parse_spec(R"({"spec-id":1,"fields":[{"name":"part","transform":"identity","source-id":2}]})")},
+        .specs = {{},
+                  read_json(R"({"spec-id":1,"fields":[{"name":"part","transform":"identity","source-id":2}]})",
+                            read_spec)},
         .sort_orders = {{}}});
   }
 

@@ -16,10 +16,6 @@ lakelet_library(table LINKS lakelet_catalog)
 lakelet_library(dialect FOLDER engine/dialect LINKS lakelet_model)
 lakelet_library(engine EXCLUDE "/src/engine/dialect/" PRECOMPILED DUCKDB
                 LINKS lakelet_table lakelet_dialect PRIVATE_LINKS duckdb)
-if(CMAKE_CXX_FLAGS_RELEASE MATCHES "-fsanitize=")
-  # It compiles in less than half the time, and its hot loops are DuckDB's. tools/precompiled.py has the same flags.
-  target_compile_options(lakelet_engine PRIVATE -O0 -fno-sanitize=fuzzer-no-link)
-endif()
 lakelet_library(api LINKS lakelet_engine DEFINES LAKELET_VERSION="${PROJECT_VERSION}")
 # What the modules of the database sources hold beside their connections.
 lakelet_library(replication FOLDER ingest/replication LINKS lakelet_model)

@@ -3,6 +3,16 @@ function(lakelet_precompiled target kind)
   target_compile_options(${target} PRIVATE "SHELL:-include-pch \"${LAKELET_PCH_${kind}}\"")
 endfunction()
 
+# Under a sanitizer, a library compiles in less than half the time without optimisation. That is kept for the hot loops
+# of the lower layers, and for what is fuzzed. tools/precompiled.py has the same flags.
+set(unoptimised "")
+if(CMAKE_CXX_FLAGS_RELEASE MATCHES "-fsanitize=")
+  list(APPEND unoptimised catalog engine api ingest server cli)
+endif()
+if(CMAKE_CXX_FLAGS_RELEASE MATCHES "-fsanitize=thread")
+  list(APPEND unoptimised format table dialect replication pgoutput binlog)
+endif()
+
 # Defines lakelet_<name> from every source below src/<name>, or below src/<FOLDER>.
 function(lakelet_library name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "FOLDER;EXCLUDE;PRECOMPILED" "LINKS;PRIVATE_LINKS;DEFINES")
@@ -24,6 +34,12 @@ function(lakelet_library name)
   target_link_libraries(${target} PUBLIC ${arg_LINKS} PRIVATE ${arg_PRIVATE_LINKS})
   target_compile_definitions(${target} PRIVATE ${arg_DEFINES})
   target_include_directories(${target} PUBLIC ${src} ${PROJECT_SOURCE_DIR}/include)
+  if(name IN_LIST unoptimised)
+    target_compile_options(${target} PRIVATE -O0 -fno-sanitize=fuzzer-no-link)
+    if(NOT arg_PRECOMPILED STREQUAL "DUCKDB")
+      set(arg_PRECOMPILED UNOPTIMISED)
+    endif()
+  endif()
   lakelet_precompiled(${target} ${arg_PRECOMPILED})
 endfunction()
 

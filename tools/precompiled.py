@@ -46,13 +46,16 @@ def precompiled_headers(preset: str) -> dict[str, Path]:
     """By the names that cmake/ knows them under."""
     flags = PRESET_FLAGS[preset]
     duckdb_flags = ["-DNDEBUG", *(f"-isystem{folder}" for folder in toolchain().duckdb_includes())]
-    if preset in SANITIZED_PRESETS:
-        duckdb_flags += ["-O0", "-fno-sanitize=fuzzer-no-link"]
+    unoptimised = ["-O0", "-fno-sanitize=fuzzer-no-link"] if preset in SANITIZED_PRESETS else []
+    json = ["nlohmann/json.hpp", "simdjson.h"]
+    engine = [header for _, header, _ in includes(ROOT / "src/engine/pch.h")]
     kinds = {
-        "duckdb": ([header for _, header, _ in includes(ROOT / "src/engine/pch.h")], [*flags, *duckdb_flags]),
+        "duckdb": (engine, [*flags, *duckdb_flags, *unoptimised]),
         "standard": ([], flags),
-        "json": (["nlohmann/json.hpp", "simdjson.h"], flags),
+        "json": (json, flags),
         "tests": (["gmock/gmock.h", "gtest/gtest.h", "nlohmann/json.hpp"], [*flags, "-O0"]),
     }
+    if unoptimised:
+        kinds["unoptimised"] = (json, [*flags, *unoptimised])
     with ThreadPoolExecutor() as pool:
         return dict(zip(kinds, pool.map(lambda name: _precompile(preset, name, *kinds[name]), kinds), strict=True))

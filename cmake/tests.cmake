@@ -69,7 +69,10 @@ endforeach()
 target_link_libraries(sqllogic PRIVATE duckdb_replacements)
 
 file(GLOB sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/tests/fuzz/*.cpp)
-add_executable(fuzz ${sources} ${unit}/support/memory_store.cpp)
+# Kafka's parsers come as sources, since their library needs the engine.
+set(kafka ${PROJECT_SOURCE_DIR}/src/ingest/kafka)
+add_executable(fuzz ${sources} ${unit}/support/memory_store.cpp ${kafka}/document.cpp ${kafka}/declared_type.cpp
+                    ${kafka}/fitting.cpp)
 target_include_directories(fuzz PRIVATE ${unit})
 target_link_libraries(fuzz PRIVATE lakelet_table lakelet_dialect lakelet_pgoutput lakelet_binlog)
 lakelet_precompiled(fuzz STANDARD)

@@ -12,7 +12,7 @@ from tools.toolchain import sanitizer_settings
 
 _FOLDER = ROOT / "build" / "fuzz"
 # An input of a few kilobytes that needs more than this is a finding.
-_LIMITS = ("-timeout=10", "-rss_limit_mb=2048", "-malloc_limit_mb=256", "-max_len=16384")
+_LIMITS = ("-timeout=10", "-rss_limit_mb=2048", "-malloc_limit_mb=256", "-max_len=32768")
 
 
 def fuzz(names: Sequence[str], seconds: int, jobs: int | None = None) -> int:
@@ -41,7 +41,7 @@ def _run(name: str, corpus: Path, lake: Path, seconds: int) -> bool:
     dictionary.write_text("".join(f'"{word}"\n' for word in words(name)))
     options = [*_LIMITS, f"-max_total_time={seconds}", f"-artifact_prefix={corpus}-", f"-dict={dictionary}"]
     env = {**os.environ, **sanitizer_settings(), "LAKELET_FUZZ_TARGET": name, "LAKELET_FUZZ_WORDS": str(dictionary)}
-    if name in ("delta", "iceberg", "hudi"):
+    if name in ("delta", "iceberg", "hudi", "archive"):
         env["LAKELET_FUZZ_LAKE"] = str(lake)
     log = corpus.with_suffix(".log")
     with log.open("w") as output:

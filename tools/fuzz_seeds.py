@@ -26,6 +26,26 @@ UPDATE {0} SET d = 2 WHERE id = 1;
 DELETE FROM {0} WHERE id % 7 = 0 OR id > 60;
 ALTER TABLE {0} CREATE TAG v1;
 """
+_ARCHIVE = """
+CREATE TABLE archive_{0} (id INT) USING hudi TBLPROPERTIES ('format-version' = '{0}');
+{1}
+CALL archive_commits(table => 'archive_{0}', min_commits => 2, max_commits => 3);
+"""
+_PARQUET_FILE = """
+COPY (SELECT range AS id, range % 3 = 0 AS flag, {{n: nullif(range % 4, 0)::INT, l: ['a', (range % 2)::VARCHAR]}} AS s,
+             MAP {{'k': 'v'}} AS m FROM range(40))
+  TO '{0}/{1}.parquet' (COMPRESSION {1});
+"""
+_CONNECT_FIELDS = {
+    b'"AQI="': b'"bytes","name":"org.apache.kafka.connect.data.Decimal","parameters":{"scale":"2"}',
+    b"20468": b'"int32","name":"io.debezium.time.Date"',
+    b"3600000000": b'"int64","name":"io.debezium.time.MicroTime"',
+    b"1768438923000": b'"int64","name":"org.apache.kafka.connect.data.Timestamp"',
+    b'"2026-01-15T01:02:03Z"': b'"string","name":"io.debezium.time.ZonedTimestamp"',
+    b'{"scale":1,"value":"AQ=="}': b'"struct","name":"io.debezium.data.VariableScaleDecimal","fields":[]',
+    b"[1.5,null]": b'"array","items":{"type":"float","optional":true}',
+    b'{"k":true}': b'"map","keys":{"type":"string"},"values":{"type":"boolean"}',
+}
 _EXPRESSIONS = (
     "n > 0 AND s RLIKE '^a+[b-c]{1,2}(x|\\\\d)$' OR s LIKE 'b%' ESCAPE '!'",
     "CASE WHEN n IN (1, 2) THEN date_format(d, 'yyyy-MM') ELSE substring(s, 1, 2) END",
@@ -76,11 +96,16 @@ _SOURCES = {
     "puffin": "codec/puffin.*",
     "variant": "codec/variant/*",
     "text": "codec/text/*",
+    "parquet": "codec/parquet/sparse/*",
+    "snappy": "codec/snappy_ranges.*",
+    "archive": "format/hudi/timeline/*",
+    "kafka": "ingest/kafka/*",
     "index": "table/index/*",
     "dialect": "engine/dialect/**/*",
     "pgoutput": "ingest/postgresql/*",
     "binlog": "ingest/mysql/*",
 }
+_SNAPPY_ELEMENTS = b"\x0cabcd\x11\3\x26\x0c\0\x1f\7\0\0\0\xf0\1ef"
 _BINLOG_COLUMNS = b"\5\xf6\x13\xfe\x0f\xf5\x08\4\2\2\xf7\1\3\0\1"
 _BINLOG_ROW = b"\0\x7e\xcd\x7f\xff\xff\xff\2\2hi\x0d\0\1\0\x0c\0\x0b\0\1\0\5\7\0k"
 
@@ -90,6 +115,8 @@ def make_lake(folder: Path) -> Path:
     build(["lakelet", "record_files"], preset="release", quiet=True)
     shutil.rmtree(folder, ignore_errors=True)
     script = "".join(_HISTORY.format(name, name.split("_")[0], properties) for name, properties in _TABLES.items())
+    script += "".join(_ARCHIVE.format(version, f"INSERT INTO archive_{version} VALUES (1);" * 4) for version in (6, 9))
+    script += "".join(_PARQUET_FILE.format(folder, codec) for codec in ("uncompressed", "snappy"))
     run_quietly([executable("lakelet", "release"), "sql", "--lake", folder, script])
     # Hardly any change to compressed bytes gets past the decompressor.
     for file in folder.glob("main/iceberg/metadata/*.avro"):
@@ -132,6 +159,16 @@ def seeds(lake: Path) -> dict[str, list[bytes]]:
         ],
         "variant": [b"\5\1\1\0\1k\2\1\0\0\x0d\3\2\0\2\x08\5a\x20\1\7\0\0\0"],
         "text": [b"%c%b" % (settings, text) for text in _TEXTS for settings in (0, 0x88)],
+        "parquet": contents("../*.parquet"),
+        # 4,096 bytes, so that an element starts at each multiple of 64 KiB: literals, and the three kinds of copy.
+        "snappy": [b"%c\x80\x20%b" % (times, _SNAPPY_ELEMENTS * 128) for times in (0, 63)],
+        "kafka": [
+            b'{"id":1,"x":2.5e3,"s":"\\u00e9","o":{"l":[1,2.5,null],"b":true},"m":[{"a":1},{"b":"c"}]}',
+            *(
+                b'{"a":%b}\n{"type":"struct","fields":[{"field":"a","type":%b}]}' % field
+                for field in _CONNECT_FIELDS.items()
+            ),
+        ],
         "puffin": contents("iceberg/**/*.puffin"),
         "index": contents("delta/_lakelet/**/*"),
         "dialect": [text.encode() for text in (*statements[::5], *(f"={text}" for text in _EXPRESSIONS))],
@@ -154,6 +191,7 @@ def seeds(lake: Path) -> dict[str, list[bytes]]:
             ),
         ],
         **{name: replacements(f"{name}/**/*") for name in ("delta", "iceberg")},
+        "archive": [*replacements("archive_6/.hoodie/archived/*"), *replacements("archive_9/**/history/*")],
         "hudi": [*replacements("hudi*/**/*"), *map(_with_avro_block, logs)],
     }
 

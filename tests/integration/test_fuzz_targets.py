@@ -8,7 +8,7 @@ from tools.fuzz_seeds import make_lake, seeds
 from tools.process import run_quietly
 
 TARGETS = ["avro", "vector", "puffin", "index", "dialect", "pgoutput", "binlog", "delta", "iceberg", "hudi"]
-TARGETS += ["text", "variant"]
+TARGETS += ["text", "variant", "parquet", "snappy", "kafka", "archive"]
 
 
 @pytest.fixture(scope="module")

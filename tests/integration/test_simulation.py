@@ -29,7 +29,7 @@ def test_seeds_pass_and_meet_every_kind_of_fault(simulate):
     assert all(found.values()), found
 
 
-@pytest.mark.parametrize("seed", ["1", "3", "9"])
+@pytest.mark.parametrize("seed", ["1", "3", "9", "14", "16"])
 def test_a_stop_at_every_step(simulate, seed):
     found = totals(simulate(seed, "--every-step"))
     assert found["machine_stops"] == found["runs"] - 1 > 5

@@ -1,5 +1,6 @@
 """Writes the newest results of each workload into docs/performance.md, as its table and its chart."""
 
+import itertools
 import json
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -48,11 +49,11 @@ def _number(value: float) -> str:
 
 
 def _measures(results: Results, workload: str) -> dict[str, dict[str, Verdict]]:
-    """By measure and format."""
+    """By measure and format. Some are taken only at ten times the size."""
     measures: dict[str, dict[str, Verdict]] = {}
-    for name in FORMATS:
-        for verdict in result.verdicts if (result := results.get((workload, name, 1))) else ():
-            measures.setdefault(verdict.measure, {})[name] = verdict
+    for scale, name in itertools.product((1, 10), FORMATS):
+        for verdict in result.verdicts if (result := results.get((workload, name, scale))) else ():
+            measures.setdefault(verdict.measure, {}).setdefault(name, verdict)
     return measures
 
 

@@ -11,7 +11,7 @@ from bench.checks import checksum_query, expected_results, require_results
 from bench.engine import ArrowClient, Engine, Role, location
 from bench.formats import TableFormat
 from bench.native_peers import load_extension, run_duckdb
-from bench.workload import LIKE_DELTA, META_BYTES, Target, Trial, Workload, checked_read
+from bench.workload import LIKE_DELTA, META_BYTES, Bound, Target, Trial, Workload, checked_read
 from tools.tpch import TABLES
 
 
@@ -89,7 +89,8 @@ class Commits(Workload):
     # The peers would take many minutes.
     patience = 12
     times_writes = True
-    SLOWDOWN = "times as long for the last commits as for early ones"
+    _SLOWDOWN = Bound("times as long for commit 10,000 as for commit 100", goal=1)
+    bounds = (_SLOWDOWN,)
     _ROWS_PER_COMMIT = 10
 
     def prepare(self) -> None:
@@ -106,18 +107,18 @@ class Commits(Workload):
             engine, "orders", self._expected, lambda: engine.append(lake, "orders", self._rows, self._ROWS_PER_COMMIT)
         )
         steps = trial.run.steps
-        if len(steps) != self.sizes.commits:
+        if len(steps) < 10_000:
             return trial
-        # Commits 51 to 150 and the last hundred, or the same shares of a run that is too short for those.
-        span = max(1, min(100, len(steps) // 3))
-        early = sum(steps[span // 2 :][:span])
-        return replace(trial, figures={self.SLOWDOWN: sum(steps[-span:]) / early})
+        # A hundred of each, so that both have their share of checkpoints and compactions.
+        return replace(trial, figures={self._SLOWDOWN.figure: sum(steps[9900:10_000]) / sum(steps[50:150])})
 
 
 class Plan(Workload):
     """open a table of many files, and query one partition"""
 
     targets = (Target(Role.PEER, speed=1.5, goal=5),)
+    _MEMORY = Bound("MB for 1,000,000 files", goal=500)
+    bounds = (_MEMORY,)
     roles = frozenset({Role.SUBJECT, Role.PEER})
 
     def prepare(self) -> None:
@@ -136,7 +137,10 @@ class Plan(Workload):
     def trial(self, engine: Engine) -> Trial:
         ids = many_files.ids_of(self._partition)
         query = f"SELECT count(*) AS n, sum(id) AS total FROM events WHERE part = {self._partition}"
-        return checked_read(engine.query(self.scratch, ["events"], [query]), [[[len(ids), sum(ids)]]])
+        trial = checked_read(engine.query(self.scratch, ["events"], [query]), [[[len(ids), sum(ids)]]])
+        if self.sizes.files != 1_000_000:
+            return trial
+        return replace(trial, figures={self._MEMORY.figure: trial.run.peak_memory_bytes / 1e6})
 
 
 class PlanMixed(Plan):

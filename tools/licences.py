@@ -27,6 +27,12 @@ def _texts_of(record: dict[str, Any]) -> dict[str, bytes]:
     return texts
 
 
+def _gpl_text() -> bytes:
+    """GCC's packages bring only their exception to it."""
+    [file] = (toolchain().prefix / "conda-meta").glob("ccache-*.json")
+    return _texts_of(json.loads(file.read_bytes()))["GPL-3.0.txt"]
+
+
 def texts_for(libraries: Iterable[Path]) -> dict[str, bytes]:
     """By PACKAGE/FILE, and a list of the packages as PACKAGES. `libraries` lie in the toolchain."""
     prefix = toolchain().prefix.resolve()
@@ -37,6 +43,8 @@ def texts_for(libraries: Iterable[Path]) -> dict[str, bytes]:
         record = json.loads(file.read_bytes())
         if record["name"] in _COMPILED_IN or not bundled.isdisjoint(record["files"]):
             texts |= {f"{record['name']}/{name}": text for name, text in _texts_of(record).items()}
+            if record["license"].startswith("GPL-3.0"):
+                texts[f"{record['name']}/GPL-3.0.txt"] = _gpl_text()
             lines.append(f"{record['name']} {record['version']}: {record['license']}\n")
     [nanobind] = python_packages("nanobind", packages.NANOBIND).glob("nanobind-*.dist-info/licenses/LICENSE")
     texts["nanobind/LICENSE"] = nanobind.read_bytes()

@@ -140,6 +140,7 @@ def test_the_wheel(wheel, installed_wheel, tmp_path):
         assert b"Provides-Extra: ray" in archive.read(metadata)
         bundled = metadata.replace("METADATA", "licenses/bundled")
         assert b"DuckDB" in archive.read(f"{bundled}/libduckdb/LICENSE")
+        assert b"GNU GENERAL PUBLIC LICENSE" in archive.read(f"{bundled}/libstdcxx/GPL-3.0.txt")
         assert b"\nsnappy " in archive.read(f"{bundled}/PACKAGES")
     # Such as for certificates and plugins, which only some servers would show to be missing.
     remembered = bytes(toolchain().prefix)

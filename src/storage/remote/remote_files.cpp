@@ -41,6 +41,9 @@ RemoteFiles::RemoteFiles(std::shared_ptr<Environment> environment, const Options
   const std::string folder = setting(options, {"LAKELET_CACHE_DIR"});
   if (folder.empty()) return;
   if (is_remote(folder)) fail(ErrorKind::kInvalid, "LAKELET_CACHE_DIR needs a local folder, not '{}'.", folder);
+  // No shell expands it in a profile, or after an option's equals sign.
+  if (folder.starts_with('~'))
+    fail(ErrorKind::kInvalid, "LAKELET_CACHE_DIR does not expand the ~ in '{}'. Give the whole path.", folder);
   const std::string size = setting(options, {"LAKELET_CACHE_SIZE"}, "10GB");
   const std::optional<int64_t> limit = parse_byte_size(size);
   if (!limit) fail(ErrorKind::kInvalid, "LAKELET_CACHE_SIZE needs a size such as 2GB or 512MiB, not '{}'.", size);

@@ -226,6 +226,7 @@ TEST_P(CachedFile, LeavesTheDiskWithItsObject) {
 
 TEST_P(CachedFile, NamesWrongSettings) {
   EXPECT_THAT([&] { open({{"LAKELET_CACHE_SIZE", "much"}})->head(root_); }, fails_with(ErrorKind::kInvalid, "'much'"));
+  EXPECT_THAT([&] { open({{"LAKELET_CACHE_DIR", "~/c"}})->head(root_); }, fails_with(ErrorKind::kInvalid, "the ~"));
   EXPECT_THAT([&] { open({{"LAKELET_CACHE_DIR", "/dev/null/cache"}})->head(root_); },
               fails_with(ErrorKind::kInvalid, "LAKELET_CACHE_DIR"));
 }

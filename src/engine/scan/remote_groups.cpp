@@ -4,6 +4,8 @@
 #include <duckdb/planner/filter/constant_filter.hpp>
 #include <thrift_tools.hpp>
 
+#include "engine/scan/chunk_range.h"
+
 namespace lakelet::engine {
 namespace {
 
@@ -23,12 +25,6 @@ void add_leaves(const ParquetColumnSchema& column, const duckdb::vector<duckdb::
     if (child.GetPrimaryIndex() < column.children.size())
       add_leaves(column.children[child.GetPrimaryIndex()], child.GetChildIndexes(), leaves);
   }
-}
-
-// Some writers give a missing dictionary the offset 0.
-ByteRange range_of(const duckdb_parquet::ColumnMetaData& chunk) {
-  const bool has_dictionary = chunk.__isset.dictionary_page_offset && chunk.dictionary_page_offset >= 4;
-  return {has_dictionary ? chunk.dictionary_page_offset : chunk.data_page_offset, chunk.total_compressed_size};
 }
 
 bool seeks_value(const duckdb::TableFilter& filter) {

@@ -5,6 +5,8 @@
 #include <reader/struct_column_reader.hpp>
 #include <thrift_tools.hpp>
 
+#include "engine/scan/chunk_range.h"
+
 // DuckDB's own Snappy, which is twice as fast as the packaged one. Their headers have the same name.
 // NOLINTBEGIN(readability-identifier-naming)
 namespace duckdb_snappy {
@@ -105,8 +107,7 @@ bool unpack(CompressionCodec::type codec, const Page& page, char* out) {
 
 // The chunk as a writer would have stored it without compression. Not valid if it is damaged.
 duckdb::BufferHandle decompressed(PageCache& cache, ThriftFileTransport& file, const ColumnMetaData& chunk) {
-  const bool has_dictionary = chunk.__isset.dictionary_page_offset && chunk.dictionary_page_offset >= 4;
-  const auto start = static_cast<idx_t>(has_dictionary ? chunk.dictionary_page_offset : chunk.data_page_offset);
+  const auto start = static_cast<idx_t>(range_of(chunk).offset);
   const auto length = static_cast<uint32_t>(chunk.total_compressed_size);
   if (start > file.GetSize() || length > file.GetSize() - start) return {};
   const auto stored = std::make_unique_for_overwrite<char[]>(length);

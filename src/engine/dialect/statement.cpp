@@ -27,6 +27,8 @@ namespace {
 using Form = decltype(Statement::form);
 
 constexpr std::string_view kTruncatedPartition = "TRUNCATE ... PARTITION is not supported: use DELETE ... WHERE";
+constexpr std::string_view kAccess =
+    "Users, grants and policies belong to lakelet serve: send this to a server, by itself";
 
 constexpr Refusal kRefusedStatements[] = {
     {"DESCRIBE|DESC [TABLE] EXTENDED|FORMATTED <name>",
@@ -48,6 +50,8 @@ constexpr Refusal kRefusedStatements[] = {
     {"FROM <name> INSERT INTO|OVERWRITE", "FROM ... INSERT is not supported: write each INSERT with its own FROM"},
     {"INSERT OVERWRITE [LOCAL] DIRECTORY <string>", "INSERT OVERWRITE DIRECTORY is not supported: use COPY ... TO"},
     {"CREATE [OR] [REPLACE] RECURSIVE VIEW", "CREATE RECURSIVE VIEW is not supported: use WITH RECURSIVE in the query"},
+    {"CREATE|DROP USER|ROLE|TOKEN|POLICY", kAccess},
+    {"GRANT|REVOKE", kAccess},
 };
 
 Restore take_restore(Cursor& cursor) {

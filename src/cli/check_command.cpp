@@ -8,6 +8,7 @@
 #include "cli/signals.h"
 #include "cli/watcher.h"
 #include "model/error.h"
+#include "model/wording.h"
 
 namespace lakelet::cli {
 namespace {
@@ -61,7 +62,7 @@ ExitStatus run_check(const Arguments& arguments) {
     try {
       const size_t findings = check(session, watcher, table->second);
       report(findings == 0 ? format_text("{}: sound", table->second)
-                           : format_text("{}: {} finding{}", table->second, findings, findings == 1 ? "" : "s"));
+                           : format_text("{}: {}", table->second, counted(findings, "finding")));
       if (findings > 0) status = ExitStatus::kFailed;
     } catch (const Error& error) {
       if (error.kind() == ErrorKind::kCancelled) throw;

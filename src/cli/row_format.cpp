@@ -11,6 +11,7 @@
 #include "model/format_text.h"
 #include "model/json_string.h"
 #include "model/text.h"
+#include "model/wording.h"
 
 namespace lakelet::cli {
 namespace {
@@ -135,7 +136,7 @@ size_t print_rows(Result& result, RowFormat format, std::optional<size_t> termin
 std::string summarize(const Effect& effect) {
   std::vector<std::string> parts;
   const auto add_count = [&](int64_t rows, std::string_view verb) {
-    if (rows > 0) parts.push_back(format_text("{} {} {}", rows, rows == 1 ? "row" : "rows", verb));
+    if (rows > 0) parts.push_back(format_text("{} {}", counted(rows, "row"), verb));
   };
   add_count(effect.rows_inserted, "inserted");
   add_count(effect.rows_updated, "updated");

@@ -5,6 +5,7 @@
 
 #include "cli/display_text.h"
 #include "model/format_text.h"
+#include "model/wording.h"
 
 namespace lakelet::cli {
 namespace {
@@ -40,7 +41,7 @@ void TablePrinter::add(const TextBatch& batch) {
 
 void TablePrinter::finish() {
   print_page();
-  output_.write(format_text("({} {})\n", rows_, rows_ == 1 ? "row" : "rows"));
+  output_.write(format_text("({})\n", counted(rows_, "row")));
 }
 
 void TablePrinter::print_page() {

@@ -4,15 +4,12 @@
 #include <utility>
 
 #include "model/format_text.h"
+#include "model/wording.h"
 
 namespace lakelet::ingest {
 namespace {
 
 constexpr std::chrono::seconds kReportInterval{5};
-
-std::string counted(int64_t count, std::string_view thing) {
-  return format_text("{} {}{}", count, thing, count == 1 ? "" : "s");
-}
 
 std::string lag_text(std::optional<int64_t> micros) {
   return micros ? format_text(", lag {:.3f} s", static_cast<double>(*micros) / 1e6) : "";

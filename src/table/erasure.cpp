@@ -8,6 +8,7 @@
 #include "format/utf8.h"
 #include "model/calendar.h"
 #include "model/error.h"
+#include "model/wording.h"
 #include "storage/location.h"
 #include "table/past_files.h"
 #include "table/tags.h"
@@ -153,7 +154,7 @@ std::vector<std::string> Erasures::complete(Timestamp cutoff, std::vector<Holder
       }
       return is_suspect;
     });
-    if (files > 0) obstacles.push_back(format_text("{} pins {} file{}", holder.name, files, files == 1 ? "" : "s"));
+    if (files > 0) obstacles.push_back(format_text("{} pins {}", holder.name, counted(files, "file")));
   }
   // It delays nothing, since a writer that was running during the purge leaves such files too.
   const int64_t revived = std::ranges::count_if(live, [&](const std::string& path) {
@@ -161,8 +162,8 @@ std::vector<std::string> Erasures::complete(Timestamp cutoff, std::vector<Holder
     return std::ranges::any_of(records_, [&](const Record& record) { return record.suspects.contains(key); });
   });
   if (revived > 0) {
-    obstacles.push_back(format_text("the current version has {} file{} from before the purge, as after a RESTORE",
-                                    revived, revived == 1 ? "" : "s"));
+    obstacles.push_back(
+        format_text("the current version has {} from before the purge, as after a RESTORE", counted(revived, "file")));
   }
   if (const Timestamp last = records_.front().point.time; last > cutoff) {
     obstacles.push_back(format_text("the retention keeps the versions from before {} UTC",

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "model/error.h"
+#include "model/wording.h"
 #include "table/clustering_depth.h"
 #include "table/erasure.h"
 #include "table/index/inventory.h"
@@ -54,7 +55,7 @@ Figures measure_deletes(const std::vector<FileSlice>& files, const UpkeepPolicy&
     (!file.logs.empty() ? are_logs_due : is_by_share ? is_share_due : are_deletes_due) = true;
   }
   const std::string left_out =
-      uncounted > 0 ? format_text(", without {} files that only a scan can count", uncounted) : "";
+      uncounted > 0 ? format_text(", without {} that only a scan can count", counted(uncounted, "file")) : "";
   const bool is_known = files.empty() || uncounted < std::ssize(files);
   const auto if_known = [&](double value) { return is_known ? std::optional(value) : std::nullopt; };
   return {{"deleted_rows", if_known(real(deleted)), "still stored" + left_out},
@@ -121,7 +122,7 @@ Figures measure_waste(const Housekeeper& table, const TableMetadata& metadata, c
     for (const ObjectInfo& file : report.files) bytes += file.size_bytes;
     const int64_t files = task == Task::kExpire ? std::ssize(report.files) : report.orphan_files;
     waste.value = real(task == Task::kExpire ? bytes : report.orphan_bytes);
-    waste.detail = format_text("in {} old file{} that {}", files, files == 1 ? "" : "s",
+    waste.detail = format_text("in {} that {}", counted(files, "old file"),
                                task == Task::kExpire ? "no retained version needs" : "no version names");
     waste.is_due = files > 0;
   } catch (const Error& error) {

@@ -8,6 +8,7 @@
 #include "format/publishing.h"
 #include "model/error.h"
 #include "model/parallel.h"
+#include "model/wording.h"
 #include "storage/location.h"
 
 namespace lakelet {
@@ -126,8 +127,8 @@ class Planner {
     if (log_.publishing() != nullptr && log_.publishing()->is_face(*table_))
       fail(ErrorKind::kInvalid, "{}", why_face_is_read_only(table_->properties));
     if (face_ && !format_.is_face(*shown_)) {
-      fail(ErrorKind::kInvalid, "{} holds a {} table already, which Lakelet did not publish. Move its metadata away",
-           face_log_.location(), face_log_.format_name());
+      fail(ErrorKind::kInvalid, "{} holds {} table already, which Lakelet did not publish. Move its metadata away",
+           face_log_.location(), with_article(face_log_.format_name()));
     }
     if (face_ && property(face_property::kVersion) != kFaceVersion)
       fail(ErrorKind::kUnsupported, "a newer Lakelet published it. Upgrade, or CALL unpublish first");

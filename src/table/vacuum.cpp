@@ -10,6 +10,7 @@
 #include "format/table_services.h"
 #include "model/error.h"
 #include "model/text.h"
+#include "model/wording.h"
 #include "storage/location.h"
 #include "table/best_effort.h"
 #include "table/dead_indexes.h"
@@ -218,7 +219,7 @@ void check_retention(std::chrono::microseconds retention, bool force, const std:
 }  // namespace
 
 std::string VacuumReport::to_string() const {
-  std::string deleted = format_text("{} file{} deleted", files.size(), files.size() == 1 ? "" : "s");
+  std::string deleted = counted(files.size(), "file") + " deleted";
   if (!follows_purge) return deleted;
   return deleted +
          (unerased.empty() ? "; the purged rows are erased" : "; purged rows may remain: " + join(unerased, "; "));
@@ -238,8 +239,7 @@ PublishResult edit_history(const Services& services, const std::shared_ptr<Table
   } else {
     fail(ErrorKind::kUnsupported,
          "Table {} is a {} table, which has no branches, snapshots or manifests to edit. Use a tag, RESTORE, OPTIMIZE "
-         "or "
-         "VACUUM, or an Iceberg table.",
+         "or VACUUM, or an Iceberg table.",
          label, log->format_name());
   }
   return {.outcome = PublishOutcome::kCommitted};

@@ -103,7 +103,7 @@ def test_a_file_with_other_rows(lakelet, kind):
     file.write_bytes(data[:footer] + bytes(size - len(data)) + data[footer:])
     [found] = findings(lakelet)
     assert (found["problem"], found["path"]) == ("rows", str(file))
-    assert found["detail"] == "The file has 3 rows, and 100 were committed"
+    assert found["detail"] == "The file has 3 rows, and its commit says 100"
 
 
 def test_every_damaged_file_is_named_and_the_version_to_restore_has_none(lakelet):

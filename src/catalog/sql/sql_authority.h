@@ -9,8 +9,6 @@
 
 namespace lakelet::sql {
 
-// The format whose tables the database itself commits.
-
 // Commits by comparing and swapping rows of iceberg_tables, in one transaction. It holds the database, since a table
 // may outlive its catalog.
 class SqlAuthority final : public iceberg::CommitAuthority {

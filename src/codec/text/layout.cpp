@@ -10,6 +10,7 @@
 #include "codec/text/profile.h"
 #include "model/error.h"
 #include "model/text.h"
+#include "model/wording.h"
 
 namespace lakelet::text {
 namespace {
@@ -122,8 +123,7 @@ class CsvDetector {
     if (first > 0) {
       layout_.data_offset = rows()[first - 1].end;
       layout_.notes.push_back(format_text("left out {} above the header on line {}, starting with {}",
-                                          first == 1 ? "1 row" : format_text("{} rows", first), line_of(rows()[first]),
-                                          shown(rows()[0].text)));
+                                          counted(first, "row"), line_of(rows()[first]), shown(rows()[0].text)));
     }
     if (rows()[first].has_too_many_cells) refuse_too_many_cells(static_cast<int64_t>(line_of(rows()[first])));
     layout_.has_header = settings_.has_header ? *settings_.has_header : is_header(first);

@@ -7,6 +7,7 @@
 #include <duckdb/parser/query_node/set_operation_node.hpp>
 
 #include "engine/changes/sameness.h"
+#include "engine/collation.h"
 #include "engine/scan/scan_function.h"
 #include "engine/scan/slice_reader.h"
 #include "engine/types.h"
@@ -208,13 +209,14 @@ class FeedQuery {
   }
 
   Expressions identity() const {
-    if (uses_ids_) return ast::list(column(kId));
+    if (uses_ids_) return ast::list(table_.layout.groups ? by_its_bytes(column(kId)) : column(kId));
     Expressions parts;
     for (const FieldId id : table_.primary_key) {
       const FieldPath path = table_.schema.path_of(id);
       Expression part = column(name_at(table_.schema.position_of(path.front()).value()));
       for (size_t depth = 1; depth < path.size(); ++depth) part = ast::field_of(std::move(part), path[depth]);
-      parts.push_back(std::move(part));
+      const bool is_text = table_.schema.find(id)->type.kind == TypeKind::kString;
+      parts.push_back(is_text ? by_its_bytes(std::move(part)) : std::move(part));
     }
     return parts;
   }

@@ -1,3 +1,4 @@
+#include "engine/collation.h"
 #include "engine/commands/commands.h"
 #include "engine/commands/definitions.h"
 #include "engine/errors.h"
@@ -231,6 +232,7 @@ class Alterations {
            join(path, "."));
     }
     for (const CheckConstraint& check : new_checks_) {
+      refuse_default_collation(runner_.context(), "a CHECK constraint");
       if (!any_row(breaks(check, schema))) continue;
       fail(ErrorKind::kInvalid, "Stored rows violate the CHECK constraint {} ({}). Correct them first", check.name,
            check.condition.spark_sql);

@@ -10,6 +10,7 @@
 #include "engine/types.h"
 #include "model/parallel.h"
 #include "model/text.h"
+#include "model/wording.h"
 #include "storage/location.h"
 #include "table/alter.h"
 #include "table/publish.h"
@@ -43,8 +44,8 @@ class Conversion {
     const std::shared_ptr<TableLog> log = formats_.open(location_, convert_.format);
     if (const auto existing = formats_.detect(location_)) {
       if (existing->format_name() == log->format_name()) return done(kAction, location_, "it is a table already");
-      fail(ErrorKind::kInvalid, "it is a {} table. CALL publish('''{}''', '{}') makes it readable as {} too",
-           existing->format_name(), location_, log->format_name(), log->format_name());
+      fail(ErrorKind::kInvalid, "it is {} table. CALL publish('''{}''', '{}') makes it readable as {} too",
+           with_article(existing->format_name()), location_, log->format_name(), log->format_name());
     }
     list_files();
     TableMetadata wanted;
@@ -67,7 +68,8 @@ class Conversion {
         workspace_.open_for_creation({std::string(dialect::kLocationSchemaSuffix), location_}, log);
     if (transaction->view()) fail(ErrorKind::kConflict, "another writer made it a table meanwhile");
     Outcome outcome =
-        done(kAction, location_, format_text("{} files of {} rows", edit.added.size(), edit.rows.inserted));
+        done(kAction, location_,
+             format_text("{} of {}", counted(edit.added.size(), "file"), counted(edit.rows.inserted, "row")));
     workspace_.begin_writing(transaction);
     transaction->set_metadata(std::move(table), Operation::kConvert);
     transaction->apply(std::move(edit));

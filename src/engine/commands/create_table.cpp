@@ -11,6 +11,7 @@
 #include "engine/write/row_statements.h"
 #include "model/error.h"
 #include "model/text.h"
+#include "model/wording.h"
 #include "storage/location.h"
 #include "table/alter.h"
 #include "table/upkeep_policy.h"
@@ -94,8 +95,8 @@ class TableCreation {
 
   void check_fits(const TableLog& log) const {
     if (!format_.empty() && format_ != log.format_name()) {
-      fail(ErrorKind::kInvalid, "Table {} is a {} table, and cannot become {}. Drop it first", label_,
-           log.format_name(), format_);
+      fail(ErrorKind::kInvalid, "Table {} is {} table, and cannot become {}. Drop it first", label_,
+           with_article(log.format_name()), format_);
     }
     if (location_ && *location_ != log.location()) {
       fail(ErrorKind::kInvalid, "Table {} lies at {}, and cannot move to {}. Drop it first", label_, log.location(),
@@ -208,7 +209,7 @@ class TableCreation {
       if (create_.columns.empty() && !like_) take_columns(source, table);
       const size_t given = create_.query ? table.schema.fields.size() : 0;
       if (create_.query && given != source.names.size()) {
-        fail(ErrorKind::kInvalid, "It has {} columns, but the query gives {}", given, source.names.size());
+        fail(ErrorKind::kInvalid, "It has {}, but the query gives {}", counted(given, "column"), source.names.size());
       }
       mark_as_own(table, transaction->view() ? transaction->view()->metadata().get() : nullptr);
       finish_definition(table, write_mode);
@@ -228,7 +229,8 @@ class TableCreation {
   void take_columns(const BoundSource& source, TableMetadata& table) const {
     const std::vector<std::string>& aliases = create_.column_aliases;
     if (aliases.size() > source.names.size()) {
-      fail(ErrorKind::kInvalid, "It has {} columns, but the query gives {}", aliases.size(), source.names.size());
+      fail(ErrorKind::kInvalid, "It has {}, but the query gives {}", counted(aliases.size(), "column"),
+           source.names.size());
     }
     for (size_t i = 0; i < source.names.size(); ++i) {
       alter::add_field(table, {},

@@ -9,20 +9,16 @@
 #include "engine/upkeep/after_commit.h"
 #include "engine/upkeep/housekeeper.h"
 #include "model/format_text.h"
+#include "model/wording.h"
 #include "table/erasure.h"
 
 namespace lakelet::engine {
-namespace {
-
-std::string count_of_files(size_t count) { return format_text("{} file{}", count, count == 1 ? "" : "s"); }
-
-}  // namespace
 
 std::string to_string(const RewriteResult& result, bool purges) {
   if (result.files_read == 0 && result.files_left == 0) return purges ? "nothing to purge" : "nothing to compact";
-  std::string rewritten = format_text("{} rewritten as {}", count_of_files(result.files_read), result.files_written);
+  std::string rewritten = format_text("{} rewritten as {}", counted(result.files_read, "file"), result.files_written);
   if (result.files_left == 0) return rewritten;
-  return format_text("{}; {} left, which other writers kept changing", rewritten, count_of_files(result.files_left));
+  return format_text("{}; {} left, which other writers kept changing", rewritten, counted(result.files_left, "file"));
 }
 
 Outcome restore_table(QueryRunner& runner, const TableName& name, const dialect::Restore& restore) {
@@ -35,7 +31,7 @@ Outcome restore_table(QueryRunner& runner, const TableName& name, const dialect:
   const RestoreSummary summary = restore_version(runner, table, *past);
   return done("RESTORE", table->label(),
               format_text("back to version {}: {} restored, {} removed", static_cast<int64_t>(past->version()),
-                          count_of_files(static_cast<size_t>(summary.files_restored)), summary.files_removed));
+                          counted(summary.files_restored, "file"), summary.files_removed));
 }
 
 Outcome optimize_table(QueryRunner& runner, const TableName& name, const dialect::Optimize& optimize) {
@@ -52,7 +48,7 @@ Outcome optimize_table(QueryRunner& runner, const TableName& name, const dialect
   RewriteResult result = rewrite_files(runner, log, label, request);
   if (purges && result.files_left > 0) {
     fail(ErrorKind::kConflict, "Other writers kept changing {} of table {} with deleted rows. Run REORG again",
-         count_of_files(result.files_left), label);
+         counted(result.files_left, "file"), label);
   }
   // A file of deletes may outlive the last data file that it touched.
   if (purges && log->edits_history()) {

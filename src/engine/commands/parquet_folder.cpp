@@ -7,6 +7,7 @@
 #include "engine/types.h"
 #include "model/parallel.h"
 #include "model/percent_encoding.h"
+#include "model/wording.h"
 #include "storage/location.h"
 #include "table/publish.h"
 
@@ -162,8 +163,8 @@ void refuse_other_tables(Formats& formats, const std::string& location, const st
   for_each_in_parallel(folders.size(), footer_threads(location), [&](size_t i) {
     try {
       if (const auto table = formats.detect(folders[i])) {
-        fail(ErrorKind::kInvalid, "{} is a {} table, whose files may hold deleted rows. Copy its rows with INSERT",
-             folders[i], table->format_name());
+        fail(ErrorKind::kInvalid, "{} is {} table, whose files may hold deleted rows. Copy its rows with INSERT",
+             folders[i], with_article(table->format_name()));
       }
     } catch (const Error& error) {
       // The user may have no right to look into the folders above the source.

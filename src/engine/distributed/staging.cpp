@@ -3,6 +3,7 @@
 #include <duckdb/common/types/hash.hpp>
 #include <set>
 
+#include "engine/collation.h"
 #include "engine/errors.h"
 #include "engine/scan/scan_function.h"
 #include "engine/scan/slice_reader.h"
@@ -33,9 +34,11 @@ ast::Expression match_by(const TableMetadata& table, const std::vector<FieldId>&
   if (key == table.primary_key) return have_same_key(table, kStored, kNew);
   ast::Expression all;
   for (const FieldId id : key) {
-    const std::string& name = table.schema.find(id)->name;
+    const Field& field = *table.schema.find(id);
+    ast::Expression given = ast::column(kNew, field.name);
+    if (field.type.kind == TypeKind::kString) given = by_its_bytes(std::move(given));
     all = ast::both(std::move(all), ast::compare(duckdb::ExpressionType::COMPARE_NOT_DISTINCT_FROM,
-                                                 ast::column(kStored, name), ast::column(kNew, name)));
+                                                 ast::column(kStored, field.name), std::move(given)));
   }
   return all;
 }

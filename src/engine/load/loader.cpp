@@ -9,6 +9,7 @@
 #include "engine/write/assignments.h"
 #include "engine/write/save.h"
 #include "model/text.h"
+#include "model/wording.h"
 #include "storage/location.h"
 
 namespace lakelet::engine::load {
@@ -116,7 +117,7 @@ Outcome Loader::run(QueryRunner& runner, const TableName& name) {
   size_t hidden = 0;
   // Standard input may take long, and the table's snapshot should be fresh.
   std::vector<InputFile> found = files_.find(runner, request_.files, hidden);
-  if (hidden > 0) notes.add(format_text("left out {} hidden {}", hidden, hidden == 1 ? "file" : "files"));
+  if (hidden > 0) notes.add("left out " + counted(hidden, "hidden file"));
   refuse_to_overwrite_input(settings, found);
   result_ = {.files = static_cast<int64_t>(found.size())};
 
@@ -162,7 +163,7 @@ Outcome Loader::run(QueryRunner& runner, const TableName& name) {
   result_.rows_rejected = rejects.count();
   result_.notes = notes.lines();
   if (rejects.count() > 0) {
-    effect.detail = format_text("{} {} rejected{}", rejects.count(), rejects.count() == 1 ? "row" : "rows",
+    effect.detail = format_text("{} rejected{}", counted(rejects.count(), "row"),
                                 settings.rejects.empty() ? "" : " to " + settings.rejects);
   }
   result_.created_table = !exists && !plan.groups.empty() && !wanted.is_one_group && !route.only_checks;

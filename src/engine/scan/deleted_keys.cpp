@@ -5,6 +5,7 @@
 #include <duckdb/common/vector_operations/vector_operations.hpp>
 
 #include "model/error.h"
+#include "model/wording.h"
 
 namespace lakelet::engine {
 namespace {
@@ -16,7 +17,8 @@ using duckdb::Vector;
 // A struct counts as whether it is NULL, and then as each of its fields.
 void add_paths(const Field& field, std::vector<size_t>& path, KeyRows::Paths& paths) {
   if (field.type.kind == TypeKind::kList || field.type.kind == TypeKind::kMap || field.type.kind == TypeKind::kVariant)
-    fail(ErrorKind::kUnsupported, "it deletes rows by \"{}\", which is a {}", field.name, to_string(field.type));
+    fail(ErrorKind::kUnsupported, "it deletes rows by \"{}\", which is {}", field.name,
+         with_article(to_string(field.type)));
   paths.push_back(path);
   for (size_t i = 0; i < field.type.children.size(); ++i) {
     path.push_back(i);

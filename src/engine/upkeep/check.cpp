@@ -11,6 +11,7 @@
 #include "engine/upkeep/housekeeper.h"
 #include "model/parallel.h"
 #include "model/text.h"
+#include "model/wording.h"
 #include "table/integrity.h"
 #include "table/past_files.h"
 
@@ -89,7 +90,7 @@ class TableCheck {
       if (rows == file.base.row_count.value_or(rows)) return std::nullopt;
       return Damage{"rows",
                     {file.base.path},
-                    format_text("The file has {} rows, and {} were committed", rows, *file.base.row_count)};
+                    format_text("The file has {}, and its commit says {}", counted(rows, "row"), *file.base.row_count)};
     } catch (const Error& error) {
       if (!shows_damage(error)) throw;
       return Damage{"unreadable", {file.base.path}, error.what()};
@@ -152,8 +153,8 @@ class TableCheck {
     std::string otherwise = ". No recent version with rows is whole without it";
     std::string statement;
     if (whole) {
-      otherwise = format_text(". Without one, go back to the last whole version, which undoes {} later one{}",
-                              whole->later_versions, whole->later_versions == 1 ? "" : "s");
+      otherwise = format_text(". Without one, go back to the last whole version, which undoes {}",
+                              counted(whole->later_versions, "later one"));
       statement = format_text("RESTORE TABLE {} TO VERSION AS OF {}", name_, static_cast<int64_t>(whole->version));
     }
     for (const Damage& damage : damage_) {

@@ -7,6 +7,7 @@
 #include "engine/upkeep/health.h"
 #include "engine/upkeep/housekeeper.h"
 #include "model/text.h"
+#include "model/wording.h"
 #include "table/health.h"
 
 namespace lakelet::engine::procedures {
@@ -124,12 +125,11 @@ class Maintenance {
       RewriteRequest request;
       request.choice = compaction_for(policy, task);
       const RewriteResult result = rewrite_files(runner_, table.log, table.label, request);
-      return format_text("{} file{} rewritten as {}", result.files_read, result.files_read == 1 ? "" : "s",
-                         result.files_written);
+      return format_text("{} rewritten as {}", counted(result.files_read, "file"), result.files_written);
     }
     if (task == Task::kIndex) {
       const int64_t files = build_missing_indexes(runner_, runner_.workspace().open(name));
-      return format_text("{} file{} indexed", files, files == 1 ? "" : "s");
+      return counted(files, "file") + " indexed";
     }
     if (task == Task::kCheckpoint) {
       const int64_t before = table.upkeep().backlog(*table.latest()).count;

@@ -1,5 +1,6 @@
 #include "engine/views/commands.h"
 
+#include "engine/collation.h"
 #include "engine/commands/commands.h"
 #include "engine/errors.h"
 #include "engine/layout/rescue.h"
@@ -41,6 +42,7 @@ decltype(auto) about_view(const std::string& context, const Body& body) {
 Refreshed refresh_view(QueryRunner& runner, const TableName& name, RefreshMode mode) {
   const std::shared_ptr<Transaction> view = runner.workspace().open(name);
   const Definition definition = Definition::of(*view);
+  refuse_default_collation(runner.context(), "materialised view " + view->label());
   return about_view("Cannot refresh materialised view " + view->label(), [&] {
     const views::TimeZoneScope zone(runner, definition.time_zone);
     return views::refresh(runner, view, views::ViewQuery(runner, name, definition), mode);
@@ -140,6 +142,7 @@ Outcome create_materialized_view(QueryRunner& runner, const TableName& name, con
   refuse_inside_transaction(runner, kCreate);
   if (create.if_not_exists && !format_of_location_schema(name.space) && runner.workspace().find(name))
     return done(kCreate, name.to_string(), "it exists already");
+  refuse_default_collation(runner.context(), "a materialised view");
   const Definition definition = Definition::in_session(runner, name, create.view_query.value());
   const std::string context = "Cannot create materialised view " + name.to_string();
   const views::ViewQuery query = about_view(context, [&] { return views::ViewQuery(runner, name, definition); });

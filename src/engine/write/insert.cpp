@@ -6,6 +6,7 @@
 #include "engine/write/row_statements.h"
 #include "model/error.h"
 #include "model/text.h"
+#include "model/wording.h"
 #include "table/alter.h"
 
 namespace lakelet::engine {
@@ -25,15 +26,14 @@ duckdb::vector<std::string> columns_for(const Schema& schema, size_t values) {
     if (!is_filled_by_table(field)) names.push_back(field.name);
   }
   if (values == names.size()) return names;
-  fail(ErrorKind::kInvalid,
-       "The table has {} columns ({}), but {} values were supplied. Name the columns, or give a value for each",
-       schema.fields.size(), join(column_names(schema), ", "), values);
+  fail(ErrorKind::kInvalid, "The table has {} ({}), but a row has {}. Name the columns, or give a value for each",
+       counted(schema.fields.size(), "column"), join(column_names(schema), ", "), counted(values, "value"));
 }
 
 void check_count(const duckdb::vector<std::string>& columns, size_t values) {
   if (columns.size() == values) return;
-  fail(ErrorKind::kInvalid, "{} columns were named, but {} values were supplied. Give a value for each", columns.size(),
-       values);
+  fail(ErrorKind::kInvalid, "INSERT names {}, but a row has {}. Give a value for each",
+       counted(columns.size(), "column"), counted(values, "value"));
 }
 
 void drop_columns_of_defaults(const Schema& schema, duckdb::ExpressionListRef& list,

@@ -8,6 +8,7 @@
 #include "engine/write/row_statements.h"
 #include "model/error.h"
 #include "model/text.h"
+#include "model/wording.h"
 #include "table/alter.h"
 
 namespace lakelet::engine {
@@ -239,8 +240,8 @@ class MergePlanner {
     ColumnValues values(schema().fields.size());
     const auto names = clause.insert_columns.empty() ? stored_names_ : clause.insert_columns;
     if (!clause.default_values && names.size() != clause.expressions.size()) {
-      fail(ErrorKind::kInvalid, "INSERT has {} columns, but {} values were supplied. Give a value for each",
-           names.size(), clause.expressions.size());
+      fail(ErrorKind::kInvalid, "INSERT has {}, but {}. Give a value for each", counted(names.size(), "column"),
+           counted(clause.expressions.size(), "value"));
     }
     for (size_t i = 0; i < clause.expressions.size(); ++i) {
       const std::string name = join(assigned_path(schema(), target_, names[i]), ".");

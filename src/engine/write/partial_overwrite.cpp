@@ -3,6 +3,7 @@
 #include <unordered_set>
 
 #include "engine/access/row_changes.h"
+#include "engine/collation.h"
 #include "engine/errors.h"
 #include "engine/scan/scan_function.h"
 #include "engine/settings.h"
@@ -210,6 +211,12 @@ std::optional<Outcome> insert_into_part(QueryRunner& runner, const TableName& na
 
   const bool replaces_part = forms.replace_where || is_by_partition || (forms.overwrite && !fixed.empty());
   const bool replaces = replaces_part || forms.overwrite;
+  const auto is_text = [&](const PartitionField& part) {
+    const Field* source = table->schema.find(part.source);
+    return source != nullptr && source->type.kind == TypeKind::kString;
+  };
+  if (replaces_part && forms.overwrite && std::ranges::any_of(table->current_spec().fields, is_text))
+    refuse_default_collation(runner.context(), "an overwrite of partitions");
   if (replaces && insert.on_conflict_info)
     fail(ErrorKind::kInvalid, "An INSERT that replaces rows takes no ON CONFLICT; leave it out");
   TableWrite write(runner, transaction,

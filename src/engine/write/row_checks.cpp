@@ -1,5 +1,6 @@
 #include "engine/write/row_checks.h"
 
+#include "engine/collation.h"
 #include "engine/scan/scan_function.h"
 #include "engine/write/change_query.h"
 #include "model/error.h"
@@ -63,6 +64,7 @@ void check_imported_rows(QueryRunner& runner, const TableSource& source, std::sp
   }
   for (const auto* checks : {&table->checks, &table->rules.invariants}) {
     for (const CheckConstraint& check : *checks) {
+      refuse_default_collation(runner.context(), "a CHECK constraint");
       if (!any_row(breaks(check, schema))) continue;
       fail(ErrorKind::kInvalid, "Rows of the files violate the CHECK constraint {} ({})", check.name,
            check.condition.spark_sql);

@@ -44,7 +44,11 @@ void refuse_dropped_fields(const LogicalType& from, const LogicalType& to, const
 // The arguments are the value, a NULL of the column's type, the column's name, and a NULL of its stored form.
 duckdb::unique_ptr<duckdb::Expression> bind_assignment(duckdb::FunctionBindExpressionInput& input) {
   const LogicalType& type = input.children[1]->return_type;
-  if (input.children[0]->return_type == input.children[3]->return_type) return std::move(input.children[0]);
+  if (input.children[0]->return_type == input.children[3]->return_type) {
+    // Equal types may differ in their collation, and a column has none.
+    input.children[0]->return_type = input.children[3]->return_type;
+    return std::move(input.children[0]);
+  }
   const Value name = duckdb::ExpressionExecutor::EvaluateScalar(input.context, *input.children[2]);
   called_by_duckdb([&] {
     if (Workspace::of(input.context).database().dialect() == SqlDialect::kSpark)

@@ -2,6 +2,7 @@
 
 #include <duckdb/parser/statement/merge_into_statement.hpp>
 
+#include "engine/collation.h"
 #include "engine/commands/commands.h"
 #include "engine/dialect/layout.h"
 #include "engine/names.h"
@@ -11,6 +12,7 @@
 #include "engine/write/row_statements.h"
 #include "model/error.h"
 #include "model/text.h"
+#include "model/wording.h"
 
 namespace lakelet::engine {
 namespace {
@@ -40,8 +42,8 @@ Outcome create(QueryRunner& runner, const TableName& name, dialect::Sql query, c
 // Whether the table has a key, which the options must then agree with.
 bool check_fits(const Transaction& table, const WriteOptions& options) {
   if (!options.format.empty() && !equals_ignoring_case(options.format, table.log()->format_name())) {
-    fail(ErrorKind::kInvalid, "Table {} is a {} table, not {}. Leave the format out, or drop the table", table.label(),
-         table.log()->format_name(), options.format);
+    fail(ErrorKind::kInvalid, "Table {} is {} table, not {}. Leave the format out, or drop the table", table.label(),
+         with_article(table.log()->format_name()), options.format);
   }
   const std::shared_ptr<const TableMetadata> metadata = table.view()->metadata();
   std::vector<std::string> key;
@@ -101,8 +103,11 @@ duckdb::unique_ptr<duckdb::MergeIntoStatement> upsert_by_key(const TableMetadata
     ast::Expression value = ast::column(column);
     // Keys that differ may be equal in the table's type.
     if (const std::optional<size_t> position = table.schema.position_of(column);
-        position && !table.schema.fields[*position].type.is_nested())
-      value = assigned_to(table.schema.fields[*position], std::move(value));
+        position && !table.schema.fields[*position].type.is_nested()) {
+      const Field& field = table.schema.fields[*position];
+      value = assigned_to(field, std::move(value));
+      if (field.type.kind == TypeKind::kString) value = by_its_bytes(std::move(value));
+    }
     selected.push_back(ast::named(std::move(value), column));
     update->update_info->columns.push_back(column);
     update->update_info->expressions.push_back(ast::column(kIncoming, column));

@@ -1,5 +1,6 @@
 #include "engine/write/table_write.h"
 
+#include "engine/collation.h"
 #include "engine/errors.h"
 #include "engine/index/building.h"
 #include "engine/io/file_caches.h"
@@ -13,6 +14,7 @@
 #include "engine/write/groups/compare_groups.h"
 #include "engine/write/row_checks.h"
 #include "engine/write/row_functions.h"
+#include "model/file_groups.h"
 #include "table/pending_files.h"
 
 namespace lakelet::engine {
@@ -36,6 +38,20 @@ WriteMode mode_of(const TableMetadata& table, Operation operation) {
     default:
       return table.write_mode;
   }
+}
+
+bool has_rules_on_text(const TableMetadata& table) {
+  std::vector<FieldId> compared = table.primary_key;
+  if (table.ordering_field) compared.push_back(*table.ordering_field);
+  if (table.layout.groups) {
+    const GroupRules& rules = table.layout.groups->rules();
+    compared.insert(compared.end(), rules.ordering.begin(), rules.ordering.end());
+    for (const auto& marker : rules.delete_markers) compared.push_back(marker.first);
+  }
+  return !table.checks.empty() || !table.rules.invariants.empty() ||
+         std::ranges::any_of(table.schema.fields, [](const Field& field) { return field.generated_as.has_value(); }) ||
+         std::ranges::any_of(compared,
+                             [&](FieldId id) { return table.schema.find(id)->type.kind == TypeKind::kString; });
 }
 
 FileSlice with_marked_rows(FileSlice file, PositionSet rows) {
@@ -130,6 +146,8 @@ void TableWrite::open_data_writer(bool carries_lineage) {
 }
 
 ast::Query TableWrite::prepare(ChangeQuery change) {
+  if (has_rules_on_text(*table_))
+    refuse_default_collation(runner_.context(), "the key and constraints of table " + transaction_->label());
   has_unique_keys_ = change.has_unique_keys;
   is_upsert_ = change.source_row != nullptr;
   // DO UPDATE ... WHERE may pick some of the rows of a key.

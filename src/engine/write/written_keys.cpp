@@ -12,6 +12,7 @@
 #include "model/error.h"
 #include "model/format_text.h"
 #include "model/text.h"
+#include "model/wording.h"
 #include "table/index/key_log.h"
 
 namespace lakelet::engine {
@@ -69,8 +70,8 @@ WrittenKeys::WrittenKeys(QueryRunner& runner, const Transaction& transaction,
   for (const FieldId id : table_->primary_key) {
     const Field& field = *table_->schema.find(id);
     if (has_stored_form(field.type) || field.type.is_nested()) {
-      fail(ErrorKind::kUnsupported, R"(Lakelet cannot compare keys in "{}", a {}, exactly. Take it out of the key)",
-           field.name, to_string(field.type));
+      fail(ErrorKind::kUnsupported, R"(Lakelet cannot compare keys in "{}", {}, exactly. Take it out of the key)",
+           field.name, with_article(to_string(field.type)));
     }
     names_.push_back(field.name);
     columns_.push_back(field);

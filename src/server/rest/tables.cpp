@@ -7,6 +7,7 @@
 #include "format/iceberg/authority.h"
 #include "model/error.h"
 #include "model/text.h"
+#include "model/wording.h"
 #include "storage/location.h"
 
 namespace lakelet::server::rest {
@@ -40,8 +41,8 @@ ServedTable served_table(Call& call, const TableName& name) {
   if (std::shared_ptr<TableLog> log = served_log(call, relation)) return {std::move(relation), std::move(log)};
   throw HttpError(
       404,
-      format_text("Table does not exist: {} is a {} table. CALL publish('{}', 'iceberg') lets clients read it.",
-                  name.to_string(), relation.log->format_name(), name.to_string()),
+      format_text("Table does not exist: {} is {} table. CALL publish('{}', 'iceberg') lets clients read it.",
+                  name.to_string(), with_article(relation.log->format_name()), name.to_string()),
       "NoSuchTableException");
 }
 

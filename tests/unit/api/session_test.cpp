@@ -145,6 +145,14 @@ TEST_F(ArrowInputTest, AStreamThatFailsWritesNothing) {
   EXPECT_THAT(cells(session.execute("SHOW TABLES")), testing::IsEmpty());
 }
 
+TEST_F(ArrowInputTest, AnUpsertGoesByTheBytesOfItsKeyUnderAnyCollation) {
+  session.execute("CREATE TABLE t AS SELECT 'x' AS k, 1 AS v");
+  session.execute("SET default_collation = 'nocase'");
+  session.write("t", rows_of("FROM (VALUES ('X', 2), ('y', 3), ('Y', 4)) v(k, v)"),
+                {.mode = SaveMode::kUpsert, .key = {"k"}});
+  EXPECT_THAT(cells(session.execute("SELECT k FROM t ORDER BY v")), ElementsAre("x", "X", "y", "Y"));
+}
+
 TEST_F(ArrowInputTest, TheLastRowOfAKeyWinsAnUpsert) {
   for (const std::string format : {"delta", "iceberg", "hudi"}) {
     const WriteOptions upsert{.mode = SaveMode::kUpsert, .key = {"id"}, .format = format, .partition_by = {"part"}};

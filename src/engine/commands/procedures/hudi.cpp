@@ -6,6 +6,7 @@
 #include "format/tag_file.h"
 #include "model/error.h"
 #include "model/text.h"
+#include "model/wording.h"
 
 namespace lakelet::engine::procedures {
 namespace {
@@ -73,9 +74,9 @@ ServicedTable serviced_table(const Invocation& call) {
   const std::shared_ptr<Transaction> table = call.table();
   if (table->log()->table_services() == nullptr) {
     fail(ErrorKind::kUnsupported,
-         "Table {} is a {} table, and this procedure is for Hudi tables. Use OPTIMIZE, VACUUM, RESTORE or DESCRIBE "
+         "Table {} is {} table, and this procedure is for Hudi tables. Use OPTIMIZE, VACUUM, RESTORE or DESCRIBE "
          "HISTORY",
-         table->label(), table->log()->format_name());
+         table->label(), with_article(table->log()->format_name()));
   }
   return {.runner = call.runner, .log = table->log(), .label = table->label()};
 }

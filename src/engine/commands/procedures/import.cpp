@@ -7,6 +7,7 @@
 #include "engine/errors.h"
 #include "engine/write/table_write.h"
 #include "model/text.h"
+#include "model/wording.h"
 #include "storage/location.h"
 
 namespace lakelet::engine::procedures {
@@ -70,8 +71,8 @@ void refuse_duplicates(Transaction& table, const std::vector<FolderFile>& files)
 Rows add_files(const Invocation& call) {
   const std::shared_ptr<Transaction> table = call.table();
   if (!table->log()->edits_history()) {
-    fail(ErrorKind::kUnsupported, "Table {} is a {} table, which takes no files as they are. Copy the rows with INSERT",
-         table->label(), table->log()->format_name());
+    fail(ErrorKind::kUnsupported, "Table {} is {} table, which takes no files as they are. Copy the rows with INSERT",
+         table->label(), with_article(table->log()->format_name()));
   }
   TableWrite write(call.runner, table, Operation::kAppend);
   const std::vector<FolderFile> files = list_source(call, source_location(call.arguments.text("source_table").value()));

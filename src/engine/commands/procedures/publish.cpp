@@ -6,6 +6,7 @@
 #include "engine/scan/foreign_file.h"
 #include "format/faces.h"
 #include "model/text.h"
+#include "model/wording.h"
 
 namespace lakelet::engine {
 namespace {
@@ -56,8 +57,8 @@ Rows unpublish_table(const Invocation& call) {
   const std::string format = to_lower(call.arguments.text("format").value());
   const TableLog& log = *table->log();
   if (format == log.format_name() || !face_location(log.location(), format)) {
-    fail(ErrorKind::kInvalid, "Table {} is a {} table, and can have no {} face. Name a face's source and its format",
-         table->label(), log.format_name(), format);
+    fail(ErrorKind::kInvalid, "Table {} is {} table, and can have no {} face. Name a face's source and its format",
+         table->label(), with_article(log.format_name()), format);
   }
   if (std::ranges::count(formats_asked_for(*table->view()->metadata()), format) > 0) {
     fail(ErrorKind::kInvalid, "The next commit would publish table {} again. First UNSET TBLPROPERTIES ('{}')",

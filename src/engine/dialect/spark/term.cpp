@@ -7,6 +7,7 @@
 #include "model/decimal.h"
 #include "model/format_text.h"
 #include "model/text.h"
+#include "model/wording.h"
 
 namespace lakelet::dialect {
 namespace {
@@ -63,7 +64,7 @@ Expression from_string(const Expression& text, const Type& to) {
         call("case", {matches(trimmed, R"(.*(Z|[+-]\d\d:\d\d))"), from_column_value(cast(trimmed, to), to).sql, value});
   }
   return unless(call("not", {matches(trimmed, plain_spelling(to))}),
-                format_text("A string is not a {} in its plain spelling", to_string(to)), value);
+                format_text("A string is not {} in its plain spelling", with_article(to_string(to))), value);
 }
 
 Expression to_text(const Term& term) {

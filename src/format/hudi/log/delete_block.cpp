@@ -7,6 +7,7 @@
 #include "model/column_builder.h"
 #include "model/decimal.h"
 #include "model/error.h"
+#include "model/wording.h"
 
 namespace lakelet::hudi {
 namespace {
@@ -178,8 +179,8 @@ class DeleteDecoder {
       const bool is_plain = values_[i].first == Wrapper::kInt || values_[i].first == Wrapper::kLong;
       const std::optional<Scalar> value = convert(values_[i].second, field.type, is_plain ? steps_[i] : 1);
       if (!value && !says_nothing(values_[i])) {
-        fail(ErrorKind::kUnsupported, "the ordering value of a delete is not a {}, as \"{}\" is", to_string(field.type),
-             field.name);
+        fail(ErrorKind::kUnsupported, "the ordering value of a delete is not {}, as \"{}\" is",
+             with_article(to_string(field.type)), field.name);
       }
       if (value) rows_.column(rule_.key.size() + i).append(*value);
     }

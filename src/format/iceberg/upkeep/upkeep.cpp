@@ -8,6 +8,7 @@
 #include "format/iceberg/write/manifest_merging.h"
 #include "format/iceberg/write/refusal.h"
 #include "model/millis.h"
+#include "model/wording.h"
 
 namespace lakelet::iceberg {
 namespace {
@@ -103,7 +104,7 @@ class IcebergUpkeep final : public TableUpkeep {
         return format_text("{} '{}' keeps the metadata of snapshot {}", reference.is_tag ? "tag" : "branch", name,
                            head->id);
     }
-    return format_text("the retention of its branches keeps {} earlier snapshot{}", older, older == 1 ? "" : "s");
+    return "the retention of its branches keeps " + counted(older, "earlier snapshot");
   }
 
   std::shared_ptr<Table> table_;

@@ -243,6 +243,7 @@ const Member* Node::find(int32_t member_id) const {
 }
 
 Schema::Schema(std::string_view json) {
+  if (json.empty()) refuse("is missing");
   simdjson::dom::parser parser;
   Json document;
   if (const auto error = parser.parse(json.data(), json.size()).get(document); error != simdjson::SUCCESS)

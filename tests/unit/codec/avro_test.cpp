@@ -76,6 +76,7 @@ TEST(AvroSchema, RefusesWhatIsMalformedOrUnbounded) {
       {deep, "256 deep"},
       {doubling, "names written out"}};
   for (const auto& bad : cases) expect_error([&] { Schema{bad.first}; }, bad.second);
+  expect_error([] { Schema{std::string_view()}; }, "is missing");
   expect_error([] { Schema{R"({"type": "record", "name": "r", "fields": [{"name": "a", "type": ["null", "r"]}]})"}; },
                "contains itself", ErrorKind::kUnsupported);
 }

@@ -232,7 +232,7 @@ class Alterations {
            join(path, "."));
     }
     for (const CheckConstraint& check : new_checks_) {
-      refuse_default_collation(runner_.context(), "a CHECK constraint");
+      refuse_default_collation(runner_.context(), "a CHECK constraint", check.condition, schema);
       if (!any_row(breaks(check, schema))) continue;
       fail(ErrorKind::kInvalid, "Stored rows violate the CHECK constraint {} ({}). Correct them first", check.name,
            check.condition.spark_sql);

@@ -31,12 +31,11 @@ constexpr int32_t kNoRoute = -1;
 
 // In a key that is not the table's own, NULL matches NULL.
 ast::Expression match_by(const TableMetadata& table, const std::vector<FieldId>& key) {
-  if (key == table.primary_key) return have_same_key(table, kStored, kNew);
+  if (key == table.primary_key) return have_same_key(table, kNew, kStored);
   ast::Expression all;
   for (const FieldId id : key) {
     const Field& field = *table.schema.find(id);
-    ast::Expression given = ast::column(kNew, field.name);
-    if (field.type.kind == TypeKind::kString) given = by_its_bytes(std::move(given));
+    ast::Expression given = by_its_bytes(field, ast::column(kNew, field.name));
     all = ast::both(std::move(all), ast::compare(duckdb::ExpressionType::COMPARE_NOT_DISTINCT_FROM,
                                                  ast::column(kStored, field.name), std::move(given)));
   }

@@ -39,13 +39,27 @@ decltype(auto) about_view(const std::string& context, const Body& body) {
   }
 }
 
+bool may_compare_text(const views::QueryShape& shape, const Definition& definition) {
+  const auto gives_text = [](const views::Source& source) {
+    const std::shared_ptr<const TableMetadata> table = source.table->base()->metadata();
+    return std::ranges::any_of(source.columns, [&](size_t at) { return holds_text(table->schema.fields[at].type); });
+  };
+  return !shape.is_determined || definition.query.find('\'') != std::string::npos ||
+         std::ranges::any_of(shape.sources, gives_text);
+}
+
+views::ViewQuery bound_query(QueryRunner& runner, const TableName& name, const Definition& definition) {
+  views::ViewQuery query(runner, name, definition);
+  if (may_compare_text(query.shape(), definition)) refuse_default_collation(runner.context(), "a materialised view");
+  return query;
+}
+
 Refreshed refresh_view(QueryRunner& runner, const TableName& name, RefreshMode mode) {
   const std::shared_ptr<Transaction> view = runner.workspace().open(name);
   const Definition definition = Definition::of(*view);
-  refuse_default_collation(runner.context(), "materialised view " + view->label());
   return about_view("Cannot refresh materialised view " + view->label(), [&] {
     const views::TimeZoneScope zone(runner, definition.time_zone);
-    return views::refresh(runner, view, views::ViewQuery(runner, name, definition), mode);
+    return views::refresh(runner, view, bound_query(runner, name, definition), mode);
   });
 }
 
@@ -142,10 +156,9 @@ Outcome create_materialized_view(QueryRunner& runner, const TableName& name, con
   refuse_inside_transaction(runner, kCreate);
   if (create.if_not_exists && !format_of_location_schema(name.space) && runner.workspace().find(name))
     return done(kCreate, name.to_string(), "it exists already");
-  refuse_default_collation(runner.context(), "a materialised view");
   const Definition definition = Definition::in_session(runner, name, create.view_query.value());
   const std::string context = "Cannot create materialised view " + name.to_string();
-  const views::ViewQuery query = about_view(context, [&] { return views::ViewQuery(runner, name, definition); });
+  const views::ViewQuery query = about_view(context, [&] { return bound_query(runner, name, definition); });
   const views::QueryShape& shape = query.shape();
 
   dialect::CreateTable table = create;

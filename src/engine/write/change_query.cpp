@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "engine/collation.h"
 #include "engine/scan/slice_reader.h"
 #include "engine/stored/spark_sql.h"
 #include "engine/types.h"
@@ -156,12 +157,10 @@ class StreamBuilder {
   ast::Expression lowers_ordering() const {
     ast::Expression lowers = ast::constant(Value::BOOLEAN(false));
     for (const size_t column : watched_ordering()) {
-      const auto uncollated = [&](const std::string& name) {
-        return fields_[column].type.kind == TypeKind::kString ? ast::call("encode", ast::column(name))
-                                                              : ast::column(name);
-      };
-      ast::Expression holds = ast::compare(ExpressionType::COMPARE_GREATERTHANOREQUALTO,
-                                           uncollated(fields_[column].name), uncollated(own_name("ordering", column)));
+      const Field& field = fields_[column];
+      ast::Expression holds =
+          ast::compare(ExpressionType::COMPARE_GREATERTHANOREQUALTO, by_its_bytes(field, ast::column(field.name)),
+                       ast::column(own_name("ordering", column)));
       lowers = ast::either(std::move(lowers), ast::compare(ExpressionType::COMPARE_DISTINCT_FROM, std::move(holds),
                                                            ast::constant(Value::BOOLEAN(true))));
     }
@@ -174,9 +173,9 @@ class StreamBuilder {
     if (table_.layout.groups) {
       for (const auto& [id, value] : table_.layout.groups->rules().delete_markers) {
         const Field& field = *table_.schema.find(id);
-        is_marked =
-            ast::either(std::move(is_marked), ast::compare(ExpressionType::COMPARE_EQUAL, ast::column(field.name),
-                                                           ast::constant(to_value(value, field.type))));
+        is_marked = ast::either(std::move(is_marked), ast::compare(ExpressionType::COMPARE_EQUAL,
+                                                                   by_its_bytes(field, ast::column(field.name)),
+                                                                   ast::constant(to_value(value, field.type))));
       }
     }
     if (!is_marked) return ast::column(own_name("action"));
@@ -296,7 +295,7 @@ class StreamBuilder {
     for (const size_t column : assigned_keys_) {
       changes_key = ast::either(std::move(changes_key),
                                 ast::compare(ExpressionType::COMPARE_DISTINCT_FROM, ast::column(fields_[column].name),
-                                             ast::column(own_name("key", column))));
+                                             by_its_bytes(fields_[column], ast::column(own_name("key", column)))));
     }
     return ast::either(has_action(RowAction::kInsert), std::move(changes_key));
   }

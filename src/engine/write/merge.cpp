@@ -2,6 +2,7 @@
 #include <duckdb/parser/statement/merge_into_statement.hpp>
 
 #include "engine/access/sight.h"
+#include "engine/collation.h"
 #include "engine/scan/slice_reader.h"
 #include "engine/types.h"
 #include "engine/write/key_join.h"
@@ -145,6 +146,7 @@ class MergePlanner {
 
   bool joins_by_key(const duckdb::ParsedExpression& condition, const std::vector<Branch>& branches) const {
     if (merge_.target->sample || !merge_.target->column_name_alias.empty()) return false;
+    if (has_default_collation(write_.runner().context())) return false;
     const std::optional<KeyJoin> join = KeyJoin::of(write_.table(), target_, source_, condition);
     if (!join || !std::ranges::all_of(branches, [&](const Branch& branch) { return join->keeps_key(branch); }))
       return false;

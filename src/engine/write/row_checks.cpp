@@ -64,7 +64,7 @@ void check_imported_rows(QueryRunner& runner, const TableSource& source, std::sp
   }
   for (const auto* checks : {&table->checks, &table->rules.invariants}) {
     for (const CheckConstraint& check : *checks) {
-      refuse_default_collation(runner.context(), "a CHECK constraint");
+      refuse_default_collation(runner.context(), "a CHECK constraint", check.condition, schema);
       if (!any_row(breaks(check, schema))) continue;
       fail(ErrorKind::kInvalid, "Rows of the files violate the CHECK constraint {} ({})", check.name,
            check.condition.spark_sql);

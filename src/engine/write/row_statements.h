@@ -31,8 +31,8 @@ ChangeQuery plan_upsert(TableWrite& write, ast::Table source, ColumnValues value
                         const std::string& alias);
 
 // Of the rows of `columns` with one key, that with the greatest ordering values, and of those the last or the first.
-ast::Table one_row_for_each_key(ast::Expressions columns, ast::Table source, const std::vector<std::string>& key,
-                                const std::vector<std::string>& ordering, bool first_wins);
+ast::Table one_row_for_each_key(ast::Expressions columns, ast::Table source, const std::vector<Field>& key,
+                                const std::vector<Field>& ordering, bool first_wins);
 
 // Each column of `source` goes into the table's column of the same position in `columns`.
 ChangeQuery insert_all(const Schema& schema, BoundSource source, const std::vector<size_t>& columns);

@@ -105,8 +105,7 @@ duckdb::unique_ptr<duckdb::MergeIntoStatement> upsert_by_key(const TableMetadata
     if (const std::optional<size_t> position = table.schema.position_of(column);
         position && !table.schema.fields[*position].type.is_nested()) {
       const Field& field = table.schema.fields[*position];
-      value = assigned_to(field, std::move(value));
-      if (field.type.kind == TypeKind::kString) value = by_its_bytes(std::move(value));
+      value = by_its_bytes(field, assigned_to(field, std::move(value)));
     }
     selected.push_back(ast::named(std::move(value), column));
     update->update_info->columns.push_back(column);
@@ -114,7 +113,9 @@ duckdb::unique_ptr<duckdb::MergeIntoStatement> upsert_by_key(const TableMetadata
     add->insert_columns.push_back(column);
     add->expressions.push_back(ast::column(kIncoming, column));
   }
+  std::vector<Field> key_columns;
   for (const std::string& column : key) {
+    key_columns.push_back({.name = column});
     if (std::ranges::none_of(columns, [&](const std::string& own) { return equals_ignoring_case(own, column); }))
       fail(ErrorKind::kInvalid, R"(The rows have no key column "{}", only {})", column, join(columns, ", "));
     statement->join_condition = ast::both(std::move(statement->join_condition),
@@ -122,7 +123,7 @@ duckdb::unique_ptr<duckdb::MergeIntoStatement> upsert_by_key(const TableMetadata
                                                        ast::column(kIncoming, column), ast::column(kStored, column)));
   }
   statement->source =
-      one_row_for_each_key(std::move(selected), ast::subquery(std::move(rows), kIncoming), key, {}, false);
+      one_row_for_each_key(std::move(selected), ast::subquery(std::move(rows), kIncoming), key_columns, {}, false);
   statement->source->alias = kIncoming;
   statement->actions[duckdb::MergeActionCondition::WHEN_MATCHED].push_back(std::move(update));
   statement->actions[duckdb::MergeActionCondition::WHEN_NOT_MATCHED_BY_TARGET].push_back(std::move(add));

@@ -40,18 +40,16 @@ WriteMode mode_of(const TableMetadata& table, Operation operation) {
   }
 }
 
-bool has_rules_on_text(const TableMetadata& table) {
-  std::vector<FieldId> compared = table.primary_key;
-  if (table.ordering_field) compared.push_back(*table.ordering_field);
-  if (table.layout.groups) {
-    const GroupRules& rules = table.layout.groups->rules();
-    compared.insert(compared.end(), rules.ordering.begin(), rules.ordering.end());
-    for (const auto& marker : rules.delete_markers) compared.push_back(marker.first);
+void refuse_collated_rules(const duckdb::ClientContext& context, const TableMetadata& table) {
+  for (const auto* checks : {&table.checks, &table.rules.invariants}) {
+    for (const CheckConstraint& check : *checks)
+      refuse_default_collation(context, "a CHECK constraint", check.condition, table.schema);
   }
-  return !table.checks.empty() || !table.rules.invariants.empty() ||
-         std::ranges::any_of(table.schema.fields, [](const Field& field) { return field.generated_as.has_value(); }) ||
-         std::ranges::any_of(compared,
-                             [&](FieldId id) { return table.schema.find(id)->type.kind == TypeKind::kString; });
+  for (const Field& field : table.schema.fields) {
+    if (!field.generated_as) continue;
+    if (holds_text(field.type)) refuse_default_collation(context, "a generated column");
+    refuse_default_collation(context, "a generated column", *field.generated_as, table.schema);
+  }
 }
 
 FileSlice with_marked_rows(FileSlice file, PositionSet rows) {
@@ -146,8 +144,6 @@ void TableWrite::open_data_writer(bool carries_lineage) {
 }
 
 ast::Query TableWrite::prepare(ChangeQuery change) {
-  if (has_rules_on_text(*table_))
-    refuse_default_collation(runner_.context(), "the key and constraints of table " + transaction_->label());
   has_unique_keys_ = change.has_unique_keys;
   is_upsert_ = change.source_row != nullptr;
   // DO UPDATE ... WHERE may pick some of the rows of a key.
@@ -161,6 +157,7 @@ ast::Query TableWrite::prepare(ChangeQuery change) {
                      (may_change_part_of_a_file || runner_.workspace().is_explicit());
   ChangeStream stream =
       build_change_stream(*table_, stored_ ? stored_->metadata()->schema : table_->schema, std::move(change));
+  if (stream.writes_rows) refuse_collated_rules(runner_.context(), *table_);
 
   ChangeSink::Outputs outputs{};
   if (groups_) {

@@ -1,4 +1,5 @@
 #include "engine/access/restricted_scan.h"
+#include "engine/collation.h"
 #include "engine/scan/slice_reader.h"
 #include "engine/types.h"
 #include "engine/write/row_functions.h"
@@ -13,6 +14,7 @@ namespace {
 using duckdb::ExpressionType;
 using duckdb::OnConflictAction;
 using duckdb::OrderType;
+using Fields = std::vector<Field>;
 
 constexpr const char* kIncoming = "excluded";
 constexpr const char* kArrival =
@@ -34,27 +36,29 @@ ast::Table arrived_rows() {
   return rows;
 }
 
-ast::Expressions columns_named(const std::vector<std::string>& names) {
+ast::Expression arrived_value(const Field& field) { return by_its_bytes(field, ast::column(kArrived, field.name)); }
+
+ast::Expressions arrived_values(const Fields& fields) {
   ast::Expressions columns;
-  for (const std::string& name : names) columns.push_back(ast::column(kArrived, name));
+  for (const Field& field : fields) columns.push_back(ast::named(arrived_value(field), field.name));
   return columns;
 }
 
-ast::Expression is_of_repeated(const std::vector<std::string>& key) {
+ast::Expression is_of_repeated(const Fields& key) {
   ast::Expression same_key;
-  for (const std::string& name : key) {
+  for (const Field& field : key) {
     same_key = ast::both(std::move(same_key), ast::compare(ExpressionType::COMPARE_NOT_DISTINCT_FROM,
-                                                           ast::column(kArrived, name), ast::column(kRepeated, name)));
+                                                           arrived_value(field), ast::column(kRepeated, field.name)));
   }
   return same_key;
 }
 
 // Each with the arrival of its first or last row.
-ast::Select repeated_keys(const std::vector<std::string>& key, bool first_wins) {
-  ast::Expressions columns = columns_named(key);
+ast::Select repeated_keys(const Fields& key, bool first_wins) {
+  ast::Expressions columns = arrived_values(key);
   columns.push_back(ast::named(ast::call(first_wins ? "min" : "max", ast::column(kArrived, kArrival)), kArrival));
   ast::Select keys = ast::select(std::move(columns), arrived_rows());
-  keys->groups.group_expressions = columns_named(key);
+  keys->groups.group_expressions = arrived_values(key);
   duckdb::GroupingSet& whole_key = keys->groups.grouping_sets.emplace_back();
   for (size_t i = 0; i < key.size(); ++i) whole_key.insert(i);
   keys->having = ast::compare(ExpressionType::COMPARE_GREATERTHAN, ast::call("count_star"),
@@ -63,16 +67,15 @@ ast::Select repeated_keys(const std::vector<std::string>& key, bool first_wins) 
 }
 
 // The same keys, each with the arrival of its row that is newest by `ordering`.
-ast::Select newest_of(ast::Select repeated, const std::vector<std::string>& key,
-                      const std::vector<std::string>& ordering, bool first_wins) {
+ast::Select newest_of(ast::Select repeated, const Fields& key, const Fields& ordering, bool first_wins) {
   // DuckDB would turn row_number() = 1 into an aggregate of whole rows, which cannot go to disk.
   auto rank = numbering(ExpressionType::WINDOW_RANK, "rank");
-  rank->partitions = columns_named(key);
-  for (ast::Expression& column : columns_named(ordering))
+  rank->partitions = arrived_values(key);
+  for (ast::Expression& column : arrived_values(ordering))
     rank->orders.emplace_back(OrderType::DESCENDING, duckdb::OrderByNullType::NULLS_LAST, std::move(column));
   rank->orders.emplace_back(first_wins ? OrderType::ASCENDING : OrderType::DESCENDING,
                             duckdb::OrderByNullType::NULLS_LAST, ast::column(kArrived, kArrival));
-  ast::Expressions columns = columns_named(key);
+  ast::Expressions columns = arrived_values(key);
   columns.push_back(ast::column(kArrived, kArrival));
   ast::Select newest =
       ast::select(std::move(columns), ast::join(duckdb::JoinType::SEMI, arrived_rows(),
@@ -116,17 +119,21 @@ ast::Table incoming_rows(const TableMetadata& table, ast::Table source, ColumnVa
     columns.push_back(
         ast::named(values[i] ? assigned_to(field, std::move(values[i])) : default_of(table.schema, i), field.name));
   }
-  std::vector<std::string> ordering;
-  for (const FieldId id : first_wins ? std::vector<FieldId>{} : ordering_of(table))
-    ordering.push_back(table.schema.find(id)->name);
-  return one_row_for_each_key(std::move(columns), std::move(source), key_names(table), ordering, first_wins);
+  const auto fields_of = [&](const std::vector<FieldId>& ids) {
+    Fields fields;
+    for (const FieldId id : ids) fields.push_back(*table.schema.find(id));
+    return fields;
+  };
+  return one_row_for_each_key(std::move(columns), std::move(source), fields_of(table.primary_key),
+                              first_wins ? Fields{} : fields_of(ordering_of(table)), first_wins);
 }
 
 // NULL is older than every value, and a tie goes to the incoming row.
 ast::Expression is_late(const Schema& schema, std::span<const FieldId> ordering, const std::string& alias) {
-  const std::string& name = schema.find(ordering.front())->name;
+  const Field& field = *schema.find(ordering.front());
+  const std::string& name = field.name;
   const auto compared = [&](ExpressionType type) {
-    return ast::compare(type, ast::column(kIncoming, name), ast::column(alias, name));
+    return ast::compare(type, by_its_bytes(field, ast::column(kIncoming, name)), ast::column(alias, name));
   };
   ast::Expression is_older =
       ast::either(compared(ExpressionType::COMPARE_LESSTHAN),
@@ -162,8 +169,8 @@ Branch update_branch(const TableMetadata& table, const std::vector<bool>& is_giv
 
 }  // namespace
 
-ast::Table one_row_for_each_key(ast::Expressions columns, ast::Table source, const std::vector<std::string>& key,
-                                const std::vector<std::string>& ordering, bool first_wins) {
+ast::Table one_row_for_each_key(ast::Expressions columns, ast::Table source, const Fields& key, const Fields& ordering,
+                                bool first_wins) {
   columns.push_back(ast::named(numbering(ExpressionType::WINDOW_ROW_NUMBER, "row_number"), kArrival));
   auto arrived = duckdb::make_uniq<duckdb::CommonTableExpressionInfo>();
   arrived->query = ast::statement(ast::select(std::move(columns), std::move(source)));

@@ -2,6 +2,7 @@
 
 #include <duckdb/parallel/task_scheduler.hpp>
 
+#include "engine/collation.h"
 #include "engine/errors.h"
 #include "engine/scan/scan_function.h"
 #include "engine/types.h"
@@ -56,10 +57,11 @@ ast::Expression have_same_key(const TableMetadata& table, const std::string& lef
   using duckdb::ExpressionType;
   ast::Expression same_key;
   for (const FieldId id : table.primary_key) {
-    const std::string& name = table.schema.find(id)->name;
+    const Field& field = *table.schema.find(id);
     const auto equals =
         may_be_null(table, id) ? ExpressionType::COMPARE_NOT_DISTINCT_FROM : ExpressionType::COMPARE_EQUAL;
-    same_key = ast::both(std::move(same_key), ast::compare(equals, ast::column(left, name), ast::column(right, name)));
+    same_key = ast::both(std::move(same_key), ast::compare(equals, by_its_bytes(field, ast::column(left, field.name)),
+                                                           ast::column(right, field.name)));
   }
   return same_key;
 }
@@ -141,7 +143,7 @@ std::optional<std::string> WrittenKeys::find_in(std::vector<FileSlice> files) co
   if (files.empty()) return std::nullopt;
   ast::Table stored = scan_of(runner_.workspace(), source_of_files(transaction_, table_, std::move(files)), kStored);
   ast::Table matches = ast::join(duckdb::JoinType::SEMI, std::move(stored), ast::rows_of(as_rows(), names_, kKeys),
-                                 have_same_key(*table_, kStored, kKeys));
+                                 have_same_key(*table_, kKeys, kStored));
   const auto key = runner_.first_row(ast::select(columns_of(kStored), std::move(matches)));
   return key ? std::optional(describe(*key)) : std::nullopt;
 }

@@ -2,6 +2,7 @@
 
 #include <duckdb/parser/expression/window_expression.hpp>
 
+#include "engine/collation.h"
 #include "engine/errors.h"
 #include "engine/scan/scan_function.h"
 #include "engine/vector_views.h"
@@ -26,16 +27,17 @@ ast::Table rows_only_in(Workspace& workspace, const TableSource& own, const Tabl
   ast::Expression is_copy;
   for (const MetaColumn column : {MetaColumn::kRecordKey, MetaColumn::kCommitTime, MetaColumn::kSequence}) {
     const std::string& name = meta_column(*table, column).name;
-    is_copy = ast::both(std::move(is_copy), ast::compare(ExpressionType::COMPARE_NOT_DISTINCT_FROM,
-                                                         ast::column("own", name), ast::column("other", name)));
+    is_copy =
+        ast::both(std::move(is_copy), ast::compare(ExpressionType::COMPARE_NOT_DISTINCT_FROM,
+                                                   by_its_bytes(ast::column("own", name)), ast::column("other", name)));
   }
   ast::Expressions columns = stored_columns(table->schema, "own");
   for (size_t i = 0; i < columns.size(); ++i) columns[i]->SetAlias(name_at(i));
   const std::string& key = meta_column(*table, MetaColumn::kRecordKey).name;
-  columns.push_back(ast::named(ast::column("own", key), kKey));
+  columns.push_back(ast::named(by_its_bytes(ast::column("own", key)), kKey));
   auto ordinal = duckdb::make_uniq<duckdb::WindowExpression>(ExpressionType::WINDOW_ROW_NUMBER, SYSTEM_CATALOG,
                                                              DEFAULT_SCHEMA, "row_number");
-  ordinal->partitions.push_back(ast::column("own", key));
+  ordinal->partitions.push_back(by_its_bytes(ast::column("own", key)));
   ordinal->start = duckdb::WindowBoundary::UNBOUNDED_PRECEDING;
   ordinal->end = duckdb::WindowBoundary::CURRENT_ROW_RANGE;
   columns.push_back(ast::named(std::move(ordinal), kOrdinal));

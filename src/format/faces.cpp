@@ -1,5 +1,6 @@
 #include "format/faces.h"
 
+#include "format/damage.h"
 #include "format/delta/delta_format.h"
 #include "format/delta/face/face.h"
 #include "format/iceberg/face/face.h"
@@ -17,21 +18,17 @@ SnapshotPtr newest_of(TableLog& face) {
   return newest && face.publishing()->is_face(*newest->metadata()) ? newest : nullptr;
 }
 
-bool is_damage(const Error& error) {
-  return error.kind() == ErrorKind::kCorrupt || error.kind() == ErrorKind::kNotFound;
-}
-
 bool stands(TableLog& face) {
   try {
     return newest_of(face) != nullptr;
   } catch (const Error& error) {
-    if (!is_damage(error)) throw;
+    if (!shows_damage(error)) throw;
     return true;
   }
 }
 
 [[noreturn]] void fail_in_face(const TableLog& face, const Error& error) {
-  if (!is_damage(error)) throw Error(error);
+  if (!shows_damage(error)) throw Error(error);
   fail(error.kind(), "The published {} face at {} cannot be read, so CALL unpublish and publish it again. {}",
        face.format_name(), face.location(), error.what());
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "format/damage.h"
 #include "model/error.h"
 #include "model/parallel.h"
 #include "storage/location.h"
@@ -90,10 +91,6 @@ std::optional<Damage> check_deletes(TableLog& log, const FileSlice& file, const 
 }
 
 }  // namespace
-
-bool shows_damage(const Error& error) {
-  return error.kind() == ErrorKind::kCorrupt || error.kind() == ErrorKind::kNotFound;
-}
 
 std::vector<Damage> check_stored_files(const Housekeeper& table, const std::vector<FileSlice>& files) {
   const std::vector<Expected> expected = expected_files(files);

@@ -18,9 +18,6 @@ struct Damage {
   std::string detail{};
 };
 
-// Whether an error says that stored files are bad, and not that they are out of reach or of an unsupported kind.
-bool shows_damage(const Error& error);
-
 // Those of the slices' files that are missing, listed twice or of another size, and the deletes that do not hold.
 std::vector<Damage> check_stored_files(const Housekeeper& table, const std::vector<FileSlice>& files);
 

@@ -49,6 +49,8 @@ def test_a_variable_is_a_value_and_never_text(lakelet):
         ("INSERT INTO @parquet.`/data` VALUES (1)", "write with COPY"),
         ("@TRUNCATE TABLE t PARTITION (ds = 'a')", "use DELETE"),
         ("@FROM t INSERT INTO u SELECT a", "its own FROM"),
+        ("@GRANT SELECT ON t TO reader", "lakelet serve"),
+        ("@CREATE OR REPLACE POLICY own ON t USING (true)", "lakelet serve"),
         ("SELECT @grouping_id() FROM t GROUP BY ROLLUP (a)", "name the columns"),
         ("INSERT OVERWRITE t PARTITION (ds = @2026-08-09) SELECT 1", "put it in quotes"),
     ],

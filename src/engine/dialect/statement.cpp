@@ -51,6 +51,7 @@ constexpr Refusal kRefusedStatements[] = {
     {"INSERT OVERWRITE [LOCAL] DIRECTORY <string>", "INSERT OVERWRITE DIRECTORY is not supported: use COPY ... TO"},
     {"CREATE [OR] [REPLACE] RECURSIVE VIEW", "CREATE RECURSIVE VIEW is not supported: use WITH RECURSIVE in the query"},
     {"CREATE|DROP USER|ROLE|TOKEN|POLICY", kAccess},
+    {"CREATE OR REPLACE POLICY", kAccess},
     {"GRANT|REVOKE", kAccess},
 };
 

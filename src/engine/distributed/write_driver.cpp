@@ -11,6 +11,7 @@
 #include "engine/variant/stored_form.h"
 #include "engine/write/partial_overwrite.h"
 #include "model/file_groups.h"
+#include "model/wording.h"
 #include "table/pending_files.h"
 
 namespace lakelet::engine::distributed {
@@ -62,8 +63,8 @@ class WriteDriver final : public JobDriver {
     for (const std::string& name : options.key) {
       const Field& field = table.schema.fields[column_position(table.schema, name)];
       if (field.type.is_nested() || has_stored_form(field.type)) {
-        fail(ErrorKind::kUnsupported, R"(Workers cannot upsert into table {} by "{}", a {}. Take it out of the key)",
-             effect.table, name, to_string(field.type));
+        fail(ErrorKind::kUnsupported, R"(Workers cannot upsert into table {} by "{}", {}. Take it out of the key)",
+             effect.table, name, with_article(to_string(field.type)));
       }
       key.push_back(field.id);
     }

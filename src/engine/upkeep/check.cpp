@@ -9,6 +9,7 @@
 #include "engine/types.h"
 #include "engine/upkeep/health.h"
 #include "engine/upkeep/housekeeper.h"
+#include "format/damage.h"
 #include "model/parallel.h"
 #include "model/text.h"
 #include "model/wording.h"

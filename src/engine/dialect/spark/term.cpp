@@ -48,7 +48,7 @@ Expression datetime_literal(const std::string& text, const Type& type) {
   constexpr size_t kDateLength = 10;
   const bool has_zone = text.find_first_of("Z+-", kDateLength) != std::string::npos;
   const std::optional<int64_t> micros = has_zone && type.kind != kTimestampTz ? std::nullopt : parse_timestamp(text);
-  if (!micros) untranslatable(format_text("The spelling '{}' for a {}", text, to_string(type)));
+  if (!micros) untranslatable(format_text("The spelling '{}' for {}", text, with_article(to_string(type))));
   return literal(type.kind == kDate ? format_date(floor_div(*micros, kMicrosPerDay)) : format_timestamp(*micros),
                  held_as(type));
 }

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "codec/parquet/sparse/reader.h"
+#include "format/damage.h"
 #include "format/delta/checkpoint/file_rows.h"
 #include "format/delta/log/action_parser.h"
 #include "format/delta/stats/stats_json.h"
@@ -14,10 +15,6 @@
 namespace lakelet::delta {
 namespace {
 
-bool is_damage(const Error& error) {
-  return error.kind() == ErrorKind::kCorrupt || error.kind() == ErrorKind::kNotFound;
-}
-
 bool is_json(const ObjectInfo& file) { return file.path.ends_with(".json"); }
 
 void read_batches(const TableFolder& folder, const DataFile& file, const Schema& schema,
@@ -25,7 +22,7 @@ void read_batches(const TableFolder& folder, const DataFile& file, const Schema&
   try {
     folder.services.parquet_reader->read(file, schema, consume);
   } catch (const Error& error) {
-    if (!is_damage(error)) throw;
+    if (!shows_damage(error)) throw;
     const bool is_sidecar = parent_of(file.path).ends_with("_sidecars");
     const std::string cause = folder.store().head(file.path) ? format_text("damaged ({})", error.what()) : "missing";
     folder.refuse(ErrorKind::kCorrupt, "the checkpoint {} {} is {}. Restore it from a copy.",
@@ -217,7 +214,7 @@ OpenedSegment open_segment(const TableFolder& folder, const LogListing& listing,
       Actions head = segment.checkpoint ? read_checkpoint_head(folder, *segment.checkpoint) : Actions();
       return {std::move(segment), std::move(head)};
     } catch (const Error& error) {
-      if (!is_damage(error)) throw;
+      if (!shows_damage(error)) throw;
       if (!first_failure) first_failure = std::current_exception();
     }
   }

@@ -3,6 +3,7 @@
 #include <array>
 #include <string_view>
 
+#include "format/hudi/keys/buckets.h"
 #include "format/hudi/metadata/carried_state.h"
 #include "format/hudi/write/writable.h"
 
@@ -20,9 +21,6 @@ inline constexpr const char* kMergeStrategy = "hoodie.record.merge.strategy.id";
 inline constexpr const char* kPayloadClass = "hoodie.compaction.payload.class";
 inline constexpr const char* kGeneratorClass = "hoodie.table.keygenerator.class";
 inline constexpr const char* kGeneratorType = "hoodie.table.keygenerator.type";
-inline constexpr const char* kIndexType = "hoodie.index.type";
-inline constexpr const char* kBucketCount = "hoodie.bucket.index.num.buckets";
-inline constexpr const char* kBucketFields = "hoodie.bucket.index.hash.field";
 
 // These belong to the folder, and outlast a replacement or a restore.
 inline constexpr std::array kLayoutKeys = {kVersion,

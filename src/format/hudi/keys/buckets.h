@@ -12,6 +12,11 @@
 // The simple bucket index: a hash of the record key picks one of a partition's file groups.
 namespace lakelet::hudi {
 
+inline constexpr const char* kIndexType = "hoodie.index.type";
+inline constexpr const char* kBucketCount = "hoodie.bucket.index.num.buckets";
+inline constexpr const char* kBucketFields = "hoodie.bucket.index.hash.field";
+inline constexpr int64_t kUsualBuckets = 256;
+
 struct Buckets {
   int32_t count = 0;
   std::vector<std::string> hashed_fields{};  // some of the record key's

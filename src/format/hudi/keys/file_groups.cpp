@@ -18,10 +18,6 @@
 namespace lakelet::hudi {
 namespace {
 
-constexpr const char* kIndexType = "hoodie.index.type";
-constexpr const char* kBucketCount = "hoodie.bucket.index.num.buckets";
-constexpr const char* kBucketFields = "hoodie.bucket.index.hash.field";
-constexpr int64_t kUsualBuckets = 256;
 constexpr int64_t kMostBuckets = 99'999'999;
 
 std::string_view key_generator(const TableConfig& config) {
@@ -204,7 +200,7 @@ class HudiGroups final : public FileGroups {
       return;  // Base files need no merging.
     }
     for (const MergeRule::DeleteMarker& marker : merging.delete_markers) {
-      if (marker.field.type.is_nested()) return;
+      if (marker.field.type.is_nested() || table_.schema.find(marker.field.id) == nullptr) return;
       rules_.delete_markers.emplace_back(marker.field.id, marker.value);
     }
     // Before version 8, readers may order the records of logs by the precombine field whatever the payload is.

@@ -10,6 +10,7 @@
 #include "format/hudi/write/heartbeat.h"
 #include "format/hudi/write/locked_timeline.h"
 #include "format/hudi/write/rollback.h"
+#include "format/property_values.h"
 #include "model/parallel.h"
 #include "model/text.h"
 #include "storage/location.h"
@@ -182,8 +183,7 @@ int64_t archive(Table& table, int64_t fewest, int64_t most) {
 }
 
 int64_t fewest_active_commits(const Properties& settings) {
-  const auto set = settings.find("hoodie.keep.min.commits");
-  return std::max<int64_t>(parse_integer(set != settings.end() ? set->second : "").value_or(kFewestCommits), 2);
+  return std::max<int64_t>(integer_of(settings, "hoodie.keep.min.commits").value_or(kFewestCommits), 2);
 }
 
 int64_t count_archivable(const TableState& state, const Properties& settings) {
@@ -195,10 +195,9 @@ void archive_if_due(Table& table) {
   const HudiSnapshotPtr known = table.known();
   if (!known) return;
   const Properties& settings = known->metadata()->properties;
-  const auto setting = [&](const std::string& key) { return settings.contains(key) ? settings.at(key) : ""; };
-  if (equals_ignoring_case(setting("hoodie.archive.automatic"), "false")) return;
+  if (equals_ignoring_case(text_of(settings, "hoodie.archive.automatic"), "false")) return;
   const int64_t fewest = fewest_active_commits(settings);
-  const int64_t most = parse_integer(setting("hoodie.keep.max.commits")).value_or(kMostCommits);
+  const int64_t most = integer_of(settings, "hoodie.keep.max.commits").value_or(kMostCommits);
   // Where something holds archival up, it is tried only as often as it would run.
   const int64_t step = std::max<int64_t>(most, fewest) - fewest + 1;
   // What is known was read just before the commit.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "format/hudi/keys/buckets.h"
 #include "format/hudi/text_parts.h"
 #include "model/text.h"
 
@@ -54,9 +55,8 @@ std::pair<std::string, std::string> place_of(const TableFolder& folder, const Fi
 
 // Empty without the bucket index.
 std::string bucket_settings(const TableConfig& config) {
-  if (!equals_ignoring_case(config.property("hoodie.index.type"), "BUCKET")) return "";
-  return format_text("{} {}", config.property("hoodie.bucket.index.num.buckets"),
-                     config.property("hoodie.bucket.index.hash.field"));
+  if (!equals_ignoring_case(config.property(kIndexType), "BUCKET")) return "";
+  return format_text("{} {}", config.property(kBucketCount), config.property(kBucketFields));
 }
 
 }  // namespace
@@ -91,7 +91,7 @@ void check_config_change(const HudiSnapshot& latest, const GroupEdits& edits, co
     folder.refuse(ErrorKind::kUnsupported, "its type cannot change while a service is pending. Run OPTIMIZE first.");
   if (!reorders && !rebuckets) return;
 
-  const int64_t buckets = parse_integer(next.property("hoodie.bucket.index.num.buckets")).value_or(256);
+  const int64_t buckets = parse_integer(next.property(kBucketCount)).value_or(kUsualBuckets);
   for (const FileSlice& slice : latest.files({}).files) {
     const auto edit = edits.find(place_of(folder, slice));
     if (edit != edits.end() && edit->second.ends) continue;

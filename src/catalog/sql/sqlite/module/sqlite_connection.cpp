@@ -22,13 +22,13 @@ class SqliteConnection final : public Connection {
   }
 
   Answer run(const std::string& text, const std::vector<std::string>& parameters) override {
+    const Prepared& prepared = prepare(text);
     // A statement that is not reset keeps its lock.
-    const std::unique_ptr<sqlite3_stmt, decltype(&sqlite3_reset)> running(prepare(text), &sqlite3_reset);
+    const std::unique_ptr<sqlite3_stmt, decltype(&sqlite3_reset)> running(prepared.statement.get(), &sqlite3_reset);
     sqlite3_stmt* statement = running.get();
-    for (int slot = 1; slot <= sqlite3_bind_parameter_count(statement); ++slot) {
-      // To SQLite "$2" is a name, and the slots go by first appearance.
-      const std::string& value = parameters.at(std::stoul(sqlite3_bind_parameter_name(statement, slot) + 1) - 1);
-      check(sqlite3_bind_text64(statement, slot, value.data(), value.size(), SQLITE_TRANSIENT, SQLITE_UTF8));
+    for (int slot = 0; const size_t number : prepared.parameter_of_slot) {
+      const std::string& value = parameters.at(number);
+      check(sqlite3_bind_text64(statement, ++slot, value.data(), value.size(), SQLITE_TRANSIENT, SQLITE_UTF8));
     }
     Answer answer;
     while (check(sqlite3_step(statement)) == SQLITE_ROW) {
@@ -52,12 +52,20 @@ class SqliteConnection final : public Connection {
   }
 
  private:
-  sqlite3_stmt* prepare(const std::string& text) {
-    if (const auto known = statements_.find(text); known != statements_.end()) return known->second.get();
+  struct Prepared {
+    Statement statement;
+    // To SQLite "$2" is a name, and the slots go by first appearance. It finds a slot's name by a linear search.
+    std::vector<size_t> parameter_of_slot{};
+  };
+
+  const Prepared& prepare(const std::string& text) {
+    if (const auto known = statements_.find(text); known != statements_.end()) return known->second;
     sqlite3_stmt* statement = nullptr;
     check(sqlite3_prepare_v3(database_.get(), text.c_str(), -1, SQLITE_PREPARE_PERSISTENT, &statement, nullptr));
-    statements_.emplace(text, Statement(statement, &sqlite3_finalize));
-    return statement;
+    Prepared prepared{.statement = Statement(statement, &sqlite3_finalize)};
+    for (int slot = 1; slot <= sqlite3_bind_parameter_count(statement); ++slot)
+      prepared.parameter_of_slot.push_back(std::stoul(sqlite3_bind_parameter_name(statement, slot) + 1) - 1);
+    return statements_.emplace(text, std::move(prepared)).first->second;
   }
 
   int check(int status) const {
@@ -67,7 +75,7 @@ class SqliteConnection final : public Connection {
   }
 
   Handle database_{nullptr, &sqlite3_close_v2};
-  std::map<std::string, Statement> statements_;
+  std::map<std::string, Prepared> statements_;
 };
 
 }  // namespace

@@ -14,6 +14,7 @@ using Files = AutoCompaction::Files;
 
 constexpr int64_t kCommitsPerRound = 8;
 constexpr int64_t kFirstRound = 2 * kCommitsPerRound;
+constexpr int64_t kCommitsPerThoroughRound = 16 * kCommitsPerRound;
 
 // What one round reads of each kind.
 constexpr int64_t kMostBytes = int64_t{128} << 20;
@@ -31,6 +32,7 @@ constexpr int64_t kGrowth = 4;
 
 // Deleted rows, or logs, pay for the rewrite of their file once they are this share of it.
 constexpr double kWasteShare = 0.3;
+constexpr double kThoroughWasteShare = 0.1;
 constexpr int64_t kFewestDeletedRows = 50'000;
 constexpr size_t kFewestLogs = 32;
 // Opening a log costs a scan about as much as reading this much more.
@@ -42,15 +44,16 @@ int64_t bytes_of(const FileSlice& file) {
   return bytes;
 }
 
-bool is_wasteful(const FileSlice& file) {
+bool is_wasteful(const FileSlice& file, bool is_thorough) {
   if (!file.logs.empty()) {
     const int64_t cost = bytes_of(file) - file.base.size_bytes + std::ssize(file.logs) * kBytesPerLog;
     return file.logs.size() >= kFewestLogs &&
            static_cast<double>(cost) >= kWasteShare * static_cast<double>(file.base.size_bytes);
   }
   const int64_t deleted = file.deleted_rows().value_or(0);
+  const double share = is_thorough ? kThoroughWasteShare : kWasteShare;
   return deleted >= kFewestDeletedRows && file.base.row_count &&
-         static_cast<double>(deleted) >= kWasteShare * static_cast<double>(*file.base.row_count);
+         static_cast<double>(deleted) >= share * static_cast<double>(*file.base.row_count);
 }
 
 // A merge ends file groups, and then no later commit can be archived until their files are cleaned. That slows every
@@ -102,14 +105,20 @@ bool is_compaction_round(int64_t commit_count) {
   return commit_count >= kFirstRound && commit_count % kCommitsPerRound == 0;
 }
 
-AutoCompaction plan_auto_compaction(const TableMetadata& table, std::vector<FileSlice> files) {
+// Other writers may have committed since the round was called for.
+bool is_thorough_round(int64_t commit_count) {
+  return commit_count >= kCommitsPerThoroughRound && commit_count % kCommitsPerThoroughRound < kCommitsPerRound;
+}
+
+AutoCompaction plan_auto_compaction(const TableMetadata& table, std::vector<FileSlice> files, bool is_thorough) {
   const int64_t small_bytes = std::min(table.layout.target_file_bytes, kMostBytes) / (2 * kGrowth);
   const size_t many = fewest_to_merge(table, files);
   const bool may_merge = files.size() >= many && !(table.layout.groups && table.layout.groups->are_buckets(files));
   AutoCompaction plan;
   std::vector<Files> logged;
   const auto take_if_wasteful = [&](FileSlice& file) {
-    if (is_wasteful(file)) (file.logs.empty() ? plan.rewritten : logged).emplace_back().push_back(std::move(file));
+    if (is_wasteful(file, is_thorough))
+      (file.logs.empty() ? plan.rewritten : logged).emplace_back().push_back(std::move(file));
   };
   std::map<std::string, Files> small;
   for (FileSlice& file : files) {

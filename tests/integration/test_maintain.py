@@ -158,6 +158,25 @@ def test_compaction_is_tiered(lakelet):
     assert lakelet.value("SELECT count(*) FROM t") == 100150
 
 
+@pytest.mark.parametrize("table_format", ["delta", "iceberg"])
+@pytest.mark.parametrize(("deleted", "left_early", "left_late"), [(9, 54000, 54000), (11, 66000, 0), (31, 0, 0)])
+def test_the_more_rows_of_a_file_are_deleted_the_sooner_it_is_rewritten(
+    lakelet, table_format, deleted, left_early, left_late
+):
+    lakelet.run(f"""
+        CREATE TABLE t USING {table_format} TBLPROPERTIES ('write_mode' = 'merge_on_read')
+        AS SELECT (hash(i) // 2)::BIGINT AS id, i AS n FROM range(600000) r(i);
+        DELETE FROM t WHERE n % 100 < {deleted}
+    """)
+    for commits, left in ((110, left_early), (30, left_late)):
+        lakelet.run(inserts("t", commits, 1))
+        assert (
+            lakelet.value("SELECT sum(row_count) FROM lake_files('t')")
+            == lakelet.value("SELECT count(*) FROM t") + left
+        )
+    assert lakelet.value("SELECT count(*) FROM t") == 6000 * (100 - deleted) + 140
+
+
 @pytest.mark.parametrize(("rows", "is_merged"), [(1, True), (3000, False)], ids=["tiny groups", "filled groups"])
 def test_hudi_merges_only_tiny_groups_at_the_price_of_archival(lakelet, rows, is_merged):
     properties = "TBLPROPERTIES ('hoodie.parquet.small.file.limit' = '0')"

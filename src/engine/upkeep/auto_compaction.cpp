@@ -14,10 +14,11 @@ namespace {
 using Plan = CompactionParts::Plan;
 using Step = CompactionParts::Step;
 
-AutoCompaction plan_round(TableLog& log) {
+AutoCompaction plan_round(TableLog& log, bool may_be_thorough) {
   const SnapshotPtr newest = log.latest();
   if (!newest || !policy_of(*newest->metadata()).compacts_after_commits) return {};
-  return plan_auto_compaction(*newest->metadata(), newest->files({}).files);
+  const bool is_thorough = may_be_thorough && is_thorough_round(log.upkeep()->commit_count(*newest));
+  return plan_auto_compaction(*newest->metadata(), newest->files({}).files, is_thorough);
 }
 
 std::vector<Plan> plans_left(TableLog& log) {
@@ -58,7 +59,7 @@ void rewrite(const ServicedTable& table, const Step& files) {
 
 void compact_at_once(QueryRunner& runner, const std::shared_ptr<TableLog>& log, const std::string& label) {
   const ServicedTable table{runner, log, label};
-  const AutoCompaction round = plan_round(*log);
+  const AutoCompaction round = plan_round(*log, true);
   for (const Plan& plan : schedule(*log, round)) carry_out(table, plan);
   Step all;
   for (const AutoCompaction::Files& files : round.rewritten) add_files(files, all);
@@ -97,7 +98,8 @@ void PartialCompaction::attempt(const std::function<void(const ServicedTable&)>&
 CompactionParts PartialCompaction::plan(bool may_schedule) const {
   CompactionParts parts;
   attempt([&](const ServicedTable& table) {
-    AutoCompaction round = plan_round(*table.log);
+    // To a pipeline, a rewrite that could have waited is lag.
+    AutoCompaction round = plan_round(*table.log, false);
     if (may_schedule) parts.plans = schedule(*table.log, round);
     for (const AutoCompaction::Files& files : in_short_steps(std::move(round.rewritten)))
       add_files(files, parts.steps.emplace_back());

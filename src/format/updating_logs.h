@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <vector>
 
 #include "format/slice_logs.h"
 
@@ -11,6 +12,8 @@ namespace lakelet {
 class UpdatingLogs : public SliceLogs {
  public:
   virtual std::shared_ptr<SliceLogs> only_deletes() const = 0;
+  // Columns that tell the same records apart as the rule's key does, and are cheaper to read. Often there are none.
+  virtual const std::vector<Field>& integer_key() const = 0;
 };
 
 }  // namespace lakelet

@@ -61,7 +61,7 @@ std::vector<Field> KeyedRows::read_log_keys(const FileSlice& slice, const TableM
   if (logs->blocks().empty()) return {};
   ColumnList columns;
   columns.add_stored(logs->rule().key);
-  const LogRecords records(context_, *logs, columns, metadata, "table " + table_.label());
+  const LogRecords records(context_, *logs, logs->rule().key, columns, metadata, "table " + table_.label());
   for (duckdb::DataChunk& heads : records.heads.Chunks()) {
     const auto* keys = duckdb::FlatVector::GetData<duckdb::string_t>(heads.data[LogRecords::kKey]);
     const auto* blocks = duckdb::FlatVector::GetData<uint32_t>(heads.data[LogRecords::kBlock]);

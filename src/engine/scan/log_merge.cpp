@@ -1,5 +1,7 @@
 #include "engine/scan/log_merge.h"
 
+#include <array>
+#include <bit>
 #include <duckdb/common/types/hash.hpp>
 #include <duckdb/parallel/task_scheduler.hpp>
 #include <duckdb/storage/buffer_manager.hpp>
@@ -71,18 +73,17 @@ struct BaseKeys {
   }
 };
 
-// The keys of a base file's rows, and by chance a few others.
+// Every row of a base file is hashed, and a short key is two words.
+uint64_t hash_of(const string_t& key) {
+  if (!key.IsInlined()) return duckdb::Hash(key);
+  const auto words = std::bit_cast<std::array<uint64_t, 2>>(key);
+  return duckdb::MurmurHash64(words[0] ^ duckdb::MurmurHash64(words[1]));
+}
+
+// Some keys, and by chance a few others.
 class KeyFilter {
  public:
-  KeyFilter(duckdb::ClientContext& context, const BaseKeys& base) {
-    std::vector<uint32_t> hashes;
-    for (size_t part = 0; part < base.file->parts(); ++part) {
-      base.file->read(context, part, [&](DataChunk& rows) {
-        const RowBytes keys = base.keys_of(rows);
-        for (idx_t row = 0; row < rows.size(); ++row) hashes.push_back(static_cast<uint32_t>(duckdb::Hash(keys[row])));
-      });
-    }
-    bits_.resize(std::bit_ceil(hashes.size() * kFilterBitsPerKey));
+  explicit KeyFilter(const std::vector<uint32_t>& hashes) : bits_(std::bit_ceil(hashes.size() * kFilterBitsPerKey)) {
     for (const uint32_t hash : hashes) bits_[hash & (bits_.size() - 1)] = true;
   }
 
@@ -91,6 +92,17 @@ class KeyFilter {
  private:
   std::vector<bool> bits_;
 };
+
+KeyFilter filter_of(duckdb::ClientContext& context, const BaseKeys& base) {
+  std::vector<uint32_t> hashes;
+  for (size_t part = 0; part < base.file->parts(); ++part) {
+    base.file->read(context, part, [&](DataChunk& rows) {
+      const RowBytes keys = base.keys_of(rows);
+      for (idx_t row = 0; row < rows.size(); ++row) hashes.push_back(static_cast<uint32_t>(hash_of(keys[row])));
+    });
+  }
+  return KeyFilter(hashes);
+}
 
 // Merges the keys of one hash partition.
 class MergePass {
@@ -109,6 +121,7 @@ class MergePass {
   void fold(const LogRecords& records) {
     DataChunk heads;
     DataChunk values;
+    std::vector<uint32_t> hashes;
     duckdb::ColumnDataScanState scan;
     records.heads.InitializeScan(scan);
     records.heads.InitializeScanChunk(heads);
@@ -117,7 +130,7 @@ class MergePass {
       const auto* keys = FlatVector::GetData<string_t>(heads.data[LogRecords::kKey]);
       const auto* ordering = FlatVector::GetData<string_t>(heads.data[LogRecords::kOrdering]);
       const auto* flags = FlatVector::GetData<uint8_t>(heads.data[LogRecords::kFlags]);
-      Chosen own = choose_own(keys, heads.size());
+      Chosen own = choose_own(keys, heads.size(), wanted_);
       uint32_t first_held = 0;
       if (partial_ && own.count > 0) {
         values.Reset();
@@ -128,18 +141,21 @@ class MergePass {
       for (idx_t i = 0; i < own.count; ++i) {
         const idx_t row = own.rows.get_index(i);
         const auto record = static_cast<uint32_t>(partial_ ? first_held + i : first + row);
-        fold_record(keys_.add(keys[row], own.hashes[i]), {.ordering = ordering[row],
-                                                          .record = record,
-                                                          .first_record = static_cast<uint32_t>(first + row),
-                                                          .flags = flags[row]});
+        const uint32_t number = keys_.add(keys[row], own.hashes[i]);
+        if (number == hashes.size()) hashes.push_back(static_cast<uint32_t>(own.hashes[i]));
+        fold_record(number, {.ordering = ordering[row],
+                             .record = record,
+                             .first_record = static_cast<uint32_t>(first + row),
+                             .flags = flags[row]});
       }
     }
+    logged_ = KeyFilter(hashes);
   }
 
   // Thread-safe. The last column has the rows' positions.
   void meet(DataChunk& rows, const BaseKeys& base, PositionSet& replaced) {
     const RowBytes keys = base.keys_of(rows);
-    Chosen own = choose_own(&keys[0], rows.size());
+    Chosen own = choose_own(&keys[0], rows.size(), &logged_);
     std::vector<uint32_t> numbers;
     for (idx_t i = 0; i < own.count; ++i) {
       const idx_t row = own.rows.get_index(i);
@@ -189,11 +205,11 @@ class MergePass {
     idx_t count = 0;
   };
 
-  Chosen choose_own(const string_t* keys, idx_t count) const {
+  Chosen choose_own(const string_t* keys, idx_t count, const KeyFilter* filter) const {
     Chosen own{.rows = SelectionVector(count), .hashes = std::vector<uint64_t>(count)};
     for (idx_t row = 0; row < count; ++row) {
-      const uint64_t hash = duckdb::Hash(keys[row]);
-      if ((((hash >> 32) * passes_) >> 32) != number_ || (wanted_ != nullptr && !wanted_->may_hold(hash))) continue;
+      const uint64_t hash = hash_of(keys[row]);
+      if ((((hash >> 32) * passes_) >> 32) != number_ || (filter != nullptr && !filter->may_hold(hash))) continue;
       keys_.prefetch(hash);
       own.rows.set_index(own.count, row);
       own.hashes[own.count++] = hash;
@@ -243,7 +259,8 @@ class MergePass {
   size_t width_;
   const KeyFilter* wanted_;
   KeyTable keys_;
-  std::vector<Winner> winners_;  // by the key's number
+  KeyFilter logged_{std::vector<uint32_t>()};  // spares most rows of the base file a look into `keys_`
+  std::vector<Winner> winners_;                // by the key's number
   std::mutex mutex_;
   std::vector<PlacedRecord> results_;  // a record comes several times where the base file repeats its key
 
@@ -253,9 +270,22 @@ class MergePass {
   std::vector<uint32_t> result_;
 };
 
+// nullptr where the merge must go by the rule's key.
+const std::vector<Field>* integer_key_of(const SliceLogs& logs) {
+  const auto* updating = dynamic_cast<const UpdatingLogs*>(&logs);
+  if (updating == nullptr || updating->integer_key().empty() || PartialRows::are_needed(logs)) return nullptr;
+  return &updating->integer_key();
+}
+
+const std::vector<Field>& key_of(const SliceLogs& logs) {
+  const std::vector<Field>* integers = integer_key_of(logs);
+  return integers != nullptr ? *integers : logs.rule().key;
+}
+
 BaseKeys open_found_rows(MergeRequest& request) {
-  const FileGroups* speller = request.spells_keys ? request.table.layout.groups.get() : nullptr;
-  std::vector<Field> key = speller != nullptr ? std::vector<Field>{} : request.logs.rule().key;
+  const bool spells_keys = request.spells_keys && integer_key_of(request.logs) == nullptr;
+  const FileGroups* speller = spells_keys ? request.table.layout.groups.get() : nullptr;
+  std::vector<Field> key = speller != nullptr ? std::vector<Field>{} : key_of(request.logs);
   for (size_t i = 0; speller != nullptr && i < speller->rules().key.size(); ++i)
     key.push_back(*request.table.schema.find(speller->rules().key[i]));
   ColumnList columns;
@@ -273,7 +303,7 @@ BaseKeys open_base(duckdb::ClientContext& context, MergeRequest& request) {
   if (request.found_rows && !is_partial) return open_found_rows(request);
   ColumnList columns = is_partial ? request.columns : ColumnList();
   BaseKeys base{.file = {},
-                .key = columns.add_stored(request.logs.rule().key),
+                .key = columns.add_stored(key_of(request.logs)),
                 .ordering = columns.add_stored(request.logs.rule().ordering)};
   std::vector<std::pair<size_t, const duckdb::TableFilter*>> filters;
   // A partial update may lack the columns of the key, and then takes them from the row that it meets.
@@ -335,8 +365,8 @@ void copy_records(const duckdb::ColumnDataCollection& values, std::vector<Placed
 
 MergedLogs merge_logs(duckdb::ClientContext& context, MergeRequest request) {
   // A collection cannot count rows that have no columns.
-  if (request.columns.size() == 0) request.columns.add_stored(request.logs.rule().key);
-  const LogRecords records(context, request.logs, request.columns, request.table, request.owner);
+  if (request.columns.size() == 0) request.columns.add_stored(key_of(request.logs));
+  const LogRecords records(context, request.logs, key_of(request.logs), request.columns, request.table, request.owner);
   MergedLogs merged{.replaced = {},
                     .rows = std::make_unique<duckdb::ColumnDataCollection>(
                         duckdb::BufferManager::GetBufferManager(context), request.columns.types())};
@@ -353,7 +383,7 @@ MergedLogs merge_logs(duckdb::ClientContext& context, MergeRequest request) {
                                   !PartialRows::are_needed(request.logs);
   in_base_file([&] {
     base = open_base(context, request);
-    if (are_all_keys_found && base.file) wanted.emplace(context, base);
+    if (are_all_keys_found && base.file) wanted = filter_of(context, base);
   });
 
   std::vector<PlacedRecord> whole_records;

@@ -1,5 +1,6 @@
 #include "engine/scan/log_records.h"
 
+#include <cstring>
 #include <duckdb/common/vector_operations/vector_operations.hpp>
 #include <duckdb/function/create_sort_key.hpp>
 #include <duckdb/storage/buffer_manager.hpp>
@@ -30,12 +31,24 @@ Vector innermost_of(Vector& column, idx_t count) {
   return innermost_of(*duckdb::StructVector::GetEntries(field).front(), count);
 }
 
+// A NULL is written as 0.
+template <typename Integer>
+void put_integers(Vector& flat, idx_t count, size_t offset, duckdb::string_t* keys) {
+  const auto* values = FlatVector::GetData<Integer>(flat);
+  const duckdb::ValidityMask& validity = FlatVector::Validity(flat);
+  for (idx_t row = 0; row < count; ++row) {
+    const Integer value = validity.RowIsValid(row) ? values[row] : 0;
+    std::memcpy(keys[row].GetDataWriteable() + offset, &value, sizeof(value));
+  }
+}
+
 class RecordLoader {
  public:
-  RecordLoader(duckdb::ClientContext& context, const SliceLogs& logs, const ColumnList& columns, LogRecords& records)
+  RecordLoader(duckdb::ClientContext& context, const SliceLogs& logs, const std::vector<Field>& key,
+               const ColumnList& columns, LogRecords& records)
       : context_(context), logs_(logs), records_(records), columns_(columns) {
     const MergeRule& rule = logs.rule();
-    key_ = columns_.add_stored(rule.key);
+    key_ = columns_.add_stored(key);
     ordering_ = columns_.add_stored(rule.ordering);
     for (const MergeRule::DeleteMarker& marker : rule.delete_markers) {
       markers_.emplace_back(columns_.add(marker.field, true), to_value(marker.value, innermost(marker.field).type));
@@ -210,12 +223,44 @@ void ListedColumns::read(duckdb::ClientContext& context, size_t part,
 }
 
 RowBytes RowBytes::of_keys(DataChunk& rows, const std::vector<size_t>& places) {
-  if (places.size() > 1) return of_ordering(rows, places);
-  Vector key = innermost_of(rows.data[places.front()], rows.size());
-  if (!FlatVector::Validity(key).CheckAllValid(rows.size())) fail(ErrorKind::kCorrupt, "a record has a null key");
-  if (key.GetType().InternalType() != duckdb::PhysicalType::VARCHAR) return of_ordering(rows, places);
+  if (places.size() == 1) {
+    Vector key = innermost_of(rows.data[places.front()], rows.size());
+    if (!FlatVector::Validity(key).CheckAllValid(rows.size())) fail(ErrorKind::kCorrupt, "a record has a null key");
+    if (key.GetType().InternalType() == duckdb::PhysicalType::VARCHAR) {
+      RowBytes result;
+      result.bytes_.Reinterpret(key);
+      return result;
+    }
+  }
+  std::optional<RowBytes> packed = of_integers(rows, places);
+  return packed ? std::move(*packed) : of_ordering(rows, places);
+}
+
+std::optional<RowBytes> RowBytes::of_integers(DataChunk& rows, const std::vector<size_t>& places) {
+  std::vector<Vector> fields;
+  size_t width = 0;
+  for (const size_t place : places) {
+    const LogicalType& type = fields.emplace_back(innermost_of(rows.data[place], rows.size())).GetType();
+    if (type != LogicalType::INTEGER && type != LogicalType::BIGINT) return std::nullopt;
+    width += duckdb::GetTypeIdSize(type.InternalType());
+  }
+  if (width > duckdb::string_t::INLINE_LENGTH) return std::nullopt;
   RowBytes result;
-  result.bytes_.Reinterpret(key);
+  auto* keys = FlatVector::GetData<duckdb::string_t>(result.bytes_);
+  constexpr char kZeros[duckdb::string_t::INLINE_LENGTH] = {};
+  std::fill_n(keys, rows.size(), duckdb::string_t(kZeros, static_cast<uint32_t>(width)));
+  for (size_t offset = 0; Vector& field : fields) {
+    const bool is_long = field.GetType() == LogicalType::BIGINT;
+    (is_long ? put_integers<int64_t> : put_integers<int32_t>)(field, rows.size(), offset, keys);
+    offset += is_long ? sizeof(int64_t) : sizeof(int32_t);
+  }
+  for (size_t i = 0; i < fields.size(); ++i) {
+    const duckdb::ValidityMask& validity = FlatVector::Validity(fields[i]);
+    for (idx_t row = 0; !validity.AllValid() && row < rows.size(); ++row) {
+      if (!validity.RowIsValid(row))
+        keys[row] = duckdb::StringVector::AddStringOrBlob(result.bytes_, keys[row].GetString() + static_cast<char>(i));
+    }
+  }
   return result;
 }
 
@@ -234,12 +279,12 @@ RowBytes RowBytes::of_ordering(DataChunk& rows, const std::vector<size_t>& place
   return result;
 }
 
-LogRecords::LogRecords(duckdb::ClientContext& context, const SliceLogs& logs, const ColumnList& columns,
-                       const TableMetadata& table, const std::string& owner)
+LogRecords::LogRecords(duckdb::ClientContext& context, const SliceLogs& logs, const std::vector<Field>& key,
+                       const ColumnList& columns, const TableMetadata& table, const std::string& owner)
     : heads(duckdb::BufferManager::GetBufferManager(context),
             {LogicalType::BLOB, LogicalType::BLOB, LogicalType::UTINYINT, LogicalType::UINTEGER}),
       values(duckdb::BufferManager::GetBufferManager(context), columns.types()) {
-  RecordLoader loader(context, logs, columns, *this);
+  RecordLoader loader(context, logs, key, columns, *this);
   for (size_t block = 0; block < logs.blocks().size(); ++block) {
     try {
       loader.load(block, table.layout.matching);

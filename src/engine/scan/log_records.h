@@ -47,7 +47,8 @@ class ListedColumns {
   std::vector<duckdb::Value> absent_values_;
 };
 
-// The keys or the ordering values of some rows as bytes, which are equal and ordered as the values are.
+// The keys or the ordering values of some rows as bytes, which are equal where the values are. Those of ordering values
+// are also ordered as they are.
 class RowBytes {
  public:
   // `places` name columns of `rows` that hold a merge rule's fields. Throws kCorrupt for a key that is NULL.
@@ -60,6 +61,9 @@ class RowBytes {
   duckdb::Vector& vector() { return bytes_; }
 
  private:
+  // nullopt unless they are integers that together fit inside a string_t.
+  static std::optional<RowBytes> of_integers(duckdb::DataChunk& rows, const std::vector<size_t>& places);
+
   duckdb::Vector bytes_{duckdb::LogicalType::BLOB};
 };
 
@@ -72,9 +76,9 @@ struct LogRecords {
   };
   enum Head : uint8_t { kKey, kOrdering, kFlags, kBlock };
 
-  // `columns` has at least one. `owner` names the table in errors.
-  LogRecords(duckdb::ClientContext& context, const SliceLogs& logs, const ColumnList& columns,
-             const TableMetadata& table, const std::string& owner);
+  // `key` is the rule's, or stands for it. `columns` has at least one. `owner` names the table in errors.
+  LogRecords(duckdb::ClientContext& context, const SliceLogs& logs, const std::vector<Field>& key,
+             const ColumnList& columns, const TableMetadata& table, const std::string& owner);
 
   // The two have the same rows in the same chunks.
   duckdb::ColumnDataCollection heads;

@@ -10,6 +10,7 @@ namespace {
 
 constexpr size_t kFirstRemoteSlices = 16;
 constexpr size_t kMostRemoteSlices = 128;
+constexpr size_t kMostSlicesAhead = 64;
 constexpr size_t kMostOpeningThreads = 64;
 constexpr size_t kFewOpeningThreads = 4;
 
@@ -23,6 +24,9 @@ bool is_light(const FileSlice& slice) {
 SliceQueue::SliceQueue(const ScanRequest& request, std::span<const FileSlice> files, size_t threads)
     : request_(request), files_(files), equality_deletes_(group_equality_deletes(files)), lookahead_(threads) {
   for (const FileSlice& file : files) total_bytes_ += static_cast<double>(stored_bytes(file));
+  const auto heavy = static_cast<size_t>(std::ssize(files) - std::ranges::count_if(files, is_light));
+  // Threads that have no logs to merge leave their cores to those that have.
+  merging_threads_ = std::max<size_t>(threads / std::max<size_t>(heavy, 1), 1);
   if (std::ranges::any_of(files, [](const FileSlice& file) { return is_remote(file.base.path); }))
     read_ahead_ = std::make_shared<ReadAhead>();
 }
@@ -36,7 +40,7 @@ std::optional<SliceQueue::Work> SliceQueue::take(duckdb::ClientContext& context)
     if (const size_t due = remote_slices_due(); due > 0) {
       open_next(context, lock, due);
     } else if (ready == readers_.end()) {
-      if (next_to_open_ < std::min(files_.size(), current_ + lookahead_)) {
+      if (may_open_next()) {
         open_next(context, lock, 1);
       } else {
         opened_.wait(lock);
@@ -51,6 +55,15 @@ std::optional<SliceQueue::Work> SliceQueue::take(duckdb::ClientContext& context)
     }
   }
   return std::nullopt;
+}
+
+// While a slice's logs are merged, the other threads go on past light slices to merge those of the next.
+bool SliceQueue::may_open_next() const {
+  if (next_to_open_ == files_.size()) return false;
+  const std::span<const FileSlice> open = files_.subspan(current_, next_to_open_ - current_);
+  if (open.size() < lookahead_) return true;
+  const size_t heavy = open.size() - static_cast<size_t>(std::ranges::count_if(open, is_light));
+  return heavy > 0 && heavy < lookahead_ && open.size() < kMostSlicesAhead;
 }
 
 // How many to open now, so that the scan will not wait for their footers and deletes.
@@ -87,10 +100,8 @@ void SliceQueue::open_next(duckdb::ClientContext& context, std::unique_lock<std:
 
 void SliceQueue::open(duckdb::ClientContext& context, size_t number) {
   const ReadAhead::Opening opening(read_ahead_, number);
-  // Threads that have no slice to open leave their cores to those that merge logs.
-  auto reader =
-      std::make_shared<const SliceReader>(context, request_, files_[number], std::move(equality_deletes_[number]),
-                                          std::max<size_t>(lookahead_ / files_.size(), 1));
+  auto reader = std::make_shared<const SliceReader>(context, request_, files_[number],
+                                                    std::move(equality_deletes_[number]), merging_threads_);
   const std::scoped_lock lock(mutex_);
   readers_.emplace(number, std::move(reader));
   opened_.notify_all();

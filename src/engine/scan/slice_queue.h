@@ -32,6 +32,7 @@ class SliceQueue {
   const remote::ReadCounts* remote_reads() const { return read_ahead_ ? read_ahead_->counts().get() : nullptr; }
 
  private:
+  bool may_open_next() const;
   size_t remote_slices_due() const;
   void open_next(duckdb::ClientContext& context, std::unique_lock<std::mutex>& lock, size_t count);
   void open(duckdb::ClientContext& context, size_t number);
@@ -40,6 +41,7 @@ class SliceQueue {
   std::span<const FileSlice> files_;
   std::vector<std::vector<AppliedDeletes>> equality_deletes_;  // by file, until its reader takes them
   size_t lookahead_;
+  size_t merging_threads_ = 1;
   double total_bytes_ = 1;
   std::shared_ptr<ReadAhead> read_ahead_;
 

@@ -182,4 +182,22 @@ int32_t table_version(const Properties& config) {
   return static_cast<int32_t>(parse_integer(property(config, "hoodie.table.version")).value_or(0));
 }
 
+std::vector<Field> integer_key_of(const Properties& config, const TableMetadata& table) {
+  const size_t count = split(property(config, "hoodie.table.recordkey.fields"), ',').size();
+  const std::string generator =
+      to_lower(property(config, "hoodie.table.keygenerator.class", "hoodie.table.keygenerator.type"));
+  // Some releases left the name out of a complex key of one field.
+  if (count == 1 && generator.find("complex") != std::string::npos) return {};
+  std::vector<std::string> partition_fields = split(property(config, "hoodie.table.partition.fields"), ',');
+  for (std::string& name : partition_fields) name = name.substr(0, name.find(':'));
+  std::vector<Field> key;
+  for (const FieldId id : key_sources_of(config, table)) {
+    const Field& field = *table.schema.find(id);
+    const auto names_it = [&](const std::string& name) { return equals_ignoring_case(name, field.name); };
+    if (field.type.is_integer() && names_it(field.stored_name) && std::ranges::none_of(partition_fields, names_it))
+      key.push_back(field);
+  }
+  return key.size() == count ? key : std::vector<Field>();
+}
+
 }  // namespace lakelet::hudi

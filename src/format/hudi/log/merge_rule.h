@@ -23,4 +23,7 @@ std::optional<Scalar> parse_printed(std::string_view text, const Field& field);
 
 int32_t table_version(const Properties& config);
 
+// The record key's fields, if all are integers that every file stores, and their values have only one spelling.
+std::vector<Field> integer_key_of(const Properties& config, const TableMetadata& table);
+
 }  // namespace lakelet::hudi

@@ -144,9 +144,15 @@ class HudiLogs : public Interface {
 
 class OwnLogs final : public HudiLogs<UpdatingLogs> {
  public:
-  using HudiLogs::HudiLogs;
+  OwnLogs(std::shared_ptr<ObjectStore> store, MergeRule rule, std::vector<StoredBlock> stored,
+          std::vector<Field> integer_key)
+      : HudiLogs(std::move(store), std::move(rule), std::move(stored)), integer_key_(std::move(integer_key)) {}
 
   std::shared_ptr<SliceLogs> only_deletes() const override { return of_type(BlockType::kDelete); }
+  const std::vector<Field>& integer_key() const override { return integer_key_; }
+
+ private:
+  std::vector<Field> integer_key_;
 };
 
 }  // namespace
@@ -174,8 +180,11 @@ std::shared_ptr<SliceLogs> open_slice_logs(std::shared_ptr<ObjectStore> store, c
   } catch (const Error& error) {
     fail(error.kind(), "Cannot merge the log file {} into its table: {}", logs.front().path, error.what());
   }
-  if (rule.delete_markers.empty() && std::ranges::all_of(blocks, brings_no_key))
-    return std::make_shared<OwnLogs>(std::move(store), std::move(rule), std::move(blocks));
+  if (rule.delete_markers.empty() && std::ranges::all_of(blocks, brings_no_key)) {
+    // A block of deletes has only record keys.
+    std::vector<Field> key = contents.has_delete_blocks ? std::vector<Field>() : integer_key_of(config, table);
+    return std::make_shared<OwnLogs>(std::move(store), std::move(rule), std::move(blocks), std::move(key));
+  }
   return std::make_shared<HudiLogs<SliceLogs>>(std::move(store), std::move(rule), std::move(blocks));
 }
 

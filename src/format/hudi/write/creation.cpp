@@ -6,6 +6,7 @@
 #include "format/hudi/write/heartbeat.h"
 #include "format/hudi/write/rollback.h"
 #include "format/nested_tables.h"
+#include "model/parallel.h"
 #include "storage/location.h"
 
 namespace lakelet::hudi {
@@ -47,6 +48,19 @@ std::string mark_creation(LockedTimeline& locked) {
     if (folder.store().put_if_absent(child_of(marks_of(folder), time), "") == PutOutcome::kWritten) return time;
   }
   folder.refuse(ErrorKind::kUnavailable, "the store did not confirm a write to {}. Try again.", marks_of(folder));
+}
+
+void check_files_remain(const TableFolder& folder, const GroupEdits& edits) {
+  std::vector<const DataFile*> files;
+  for (const auto& [group, edit] : edits) {
+    if (edit.base != nullptr) files.push_back(edit.base);
+    files.insert(files.end(), edit.logs.begin(), edit.logs.end());
+  }
+  for_each_in_parallel(files.size(), folder.request_threads(), [&](size_t i) {
+    if (folder.store().head(files[i]->path)) return;
+    folder.refuse(ErrorKind::kConflict,
+                  "another writer began to create it, and removed its files. Nothing was changed; run it again.");
+  });
 }
 
 void clear_other_creations(LockedTimeline& locked, const std::string& time) {

@@ -206,6 +206,19 @@ TEST_P(HudiCommit, TheFilesOfACreatorThatLosesAreNeverRead) {
   EXPECT_THAT(memory->paths(), Contains(EndsWith(".requested")).Times(2));
 }
 
+TEST_P(HudiCommit, ACreatorWhoseFilesAKilledRivalClearedAwayCommitsNothing) {
+  const auto survivor = begin();
+  Change creation = definition(nullptr, plain_table(), Operation::kCreate);
+  creation.added = {file_by(*survivor)};
+  kill_at(StoreCall::kPutIfAbsent, "hoodie.properties", [&] { create(plain_table()); });
+  ASSERT_FALSE(memory->head(creation.added[0].base.path));
+  EXPECT_THAT([&] { survivor->publish(nullptr, creation); }, fails_with(ErrorKind::kConflict, "removed its files"));
+  survivor->abandon();
+  EXPECT_EQ(reopen()->latest(), nullptr);
+  create(plain_table());
+  EXPECT_THAT(files(), IsEmpty());
+}
+
 TEST_P(HudiCommit, SettingsChangeWithTheirCommitEvenIfItsWriterIsKilled) {
   const Version created = create(plain_table());
   kill_at(StoreCall::kPut, "hoodie.properties",

@@ -29,7 +29,7 @@ ALTER TABLE {0} CREATE TAG v1;
 _ARCHIVE = """
 CREATE TABLE archive_{0} (id INT) USING hudi TBLPROPERTIES ('format-version' = '{0}');
 {1}
-CALL archive_commits(table => 'archive_{0}', min_commits => 2, max_commits => 3);
+CALL archive_commits(table => 'archive_{0}', min_commits => 3, max_commits => 4);
 """
 _PARQUET_FILE = """
 COPY (SELECT range AS id, range % 3 = 0 AS flag, {{n: nullif(range % 4, 0)::INT, l: ['a', (range % 2)::VARCHAR]}} AS s,

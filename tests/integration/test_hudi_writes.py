@@ -199,16 +199,16 @@ def test_rows_of_one_key_that_spark_inserted_change_one_by_one(lakelet, spark35)
 
 
 def test_logs_merge_by_integer_key_columns_as_spark_merges_by_record_keys(lakelet, spark35):
-    written = {"table.type": "MERGE_ON_READ", "recordkey.field": "a,b", "operation": "bulk_insert"}
+    written = {"table.type": "MERGE_ON_READ", "recordkey.field": "a,b", "operation": "insert"}
     options = QUICK | {"hoodie.table.name": "t"} | {f"hoodie.datasource.write.{k}": v for k, v in written.items()}
     keys = [(1, 2), (2, 1), (0, 1), ("NULL", 1), (1, 0), (1, "NULL"), (-1, -1), (2**32 + 1, 2), (2**32 - 1, -1)]
     rows = ", ".join(f"(CAST({a} AS BIGINT), CAST({b} AS INT), {n}, 0)" for n, (a, b) in enumerate(keys))
     spark35.write_hudi(
         lakelet.location("t"), f"SELECT /*+ COALESCE(1) */ * FROM VALUES {rows} AS v (a, b, n, v)", options
     )
-    lakelet.run("UPDATE t SET v = 1 WHERE n % 2 = 0; UPDATE t SET v = v + 10 WHERE n IN (0, 5)")
+    lakelet.run("UPDATE t SET v = 1 WHERE n % 2 = 0; UPDATE t SET v = v + 10 WHERE n IN (0, 7)")
     assert lakelet.value("SELECT value FROM lake_health('t') WHERE metric = 'log_files'") == 2
-    assert lakelet.value("SELECT list(v ORDER BY n) FROM t") == [11, 0, 1, 0, 1, 10, 1, 0, 1]
+    assert lakelet.value("SELECT list(v ORDER BY n) FROM t") == [11, 0, 1, 0, 1, 0, 1, 10, 1]
     assert_same_rows(spark35.read_hudi(lakelet.location("t")).select(["a", "b", "n", "v"]), lakelet.arrow("FROM t"))
 
 

@@ -368,8 +368,8 @@ class HudiCommitter final : public InstantWriter {
     LockedTimeline& locked = *attempt.locked;
     if (locked.snapshot()) return std::nullopt;
     if (!files_) announce_creation(locked);
+    check_not_cleared(folder_, time_);
     const GroupEdits edits = edits_of(folder_, change, files_->paths());
-    check_files_remain(folder_, edits);
     clear_other_creations(locked, time_);
     instant_ = put_in_flight(locked, plain_action(config_), time_);
     attempt.carried = carry({}, change);

@@ -6,7 +6,6 @@
 #include "format/hudi/write/heartbeat.h"
 #include "format/hudi/write/rollback.h"
 #include "format/nested_tables.h"
-#include "model/parallel.h"
 #include "storage/location.h"
 
 namespace lakelet::hudi {
@@ -14,7 +13,13 @@ namespace {
 
 std::string marks_of(const TableFolder& folder) { return folder.meta_path(kCreationMarkName); }
 
-void remove_timelines(const TableFolder& folder) {
+// Beside its mark, which must stay until its files are surely gone.
+std::string notice_for(const TableFolder& folder, const std::string& time) {
+  return child_of(marks_of(folder), time + ".cleared");
+}
+
+void remove_timelines(LockedTimeline& locked) {
+  const TableFolder& folder = locked.folder();
   std::vector<std::string> paths;
   for (const std::string_view home : {"", "timeline"}) {
     for (const ObjectInfo& entry : folder.store().list(folder.meta_path(home), {})) {
@@ -22,6 +27,7 @@ void remove_timelines(const TableFolder& folder) {
       if (!entry.is_folder && is_instant_time(name.substr(0, name.find_first_of("._")))) paths.push_back(entry.path);
     }
   }
+  locked.confirm_lock();
   folder.store().remove(paths);
 }
 
@@ -50,17 +56,11 @@ std::string mark_creation(LockedTimeline& locked) {
   folder.refuse(ErrorKind::kUnavailable, "the store did not confirm a write to {}. Try again.", marks_of(folder));
 }
 
-void check_files_remain(const TableFolder& folder, const GroupEdits& edits) {
-  std::vector<const DataFile*> files;
-  for (const auto& [group, edit] : edits) {
-    if (edit.base != nullptr) files.push_back(edit.base);
-    files.insert(files.end(), edit.logs.begin(), edit.logs.end());
-  }
-  for_each_in_parallel(files.size(), folder.request_threads(), [&](size_t i) {
-    if (folder.store().head(files[i]->path)) return;
-    folder.refuse(ErrorKind::kConflict,
-                  "another writer began to create it, and removed its files. Nothing was changed; run it again.");
-  });
+void check_not_cleared(const TableFolder& folder, const std::string& time) {
+  ObjectStore& store = folder.store();
+  if (store.head(child_of(marks_of(folder), time)) && !store.head(notice_for(folder, time))) return;
+  folder.refuse(ErrorKind::kConflict,
+                "another writer began to create it, and removed its files. Nothing was changed; run it again.");
 }
 
 void clear_other_creations(LockedTimeline& locked, const std::string& time) {
@@ -77,8 +77,12 @@ void clear_other_creations(LockedTimeline& locked, const std::string& time) {
       alive.push_back(other);
     }
   }
-  remove_timelines(folder);
-  if (!others.empty()) remove_files_of(folder, others);
+  remove_timelines(locked);
+  for (const std::string& other : others) {
+    if (folder.store().put_if_absent(notice_for(folder, other), "") == PutOutcome::kUnknown)
+      folder.refuse(ErrorKind::kUnavailable, "the store did not confirm a write to {}. Try again.", marks_of(folder));
+  }
+  if (!others.empty()) remove_files_of(folder, others, [&] { locked.confirm_lock(); });
   // They will lose. What they write until they learn it is a pending write's.
   for (const std::string& other : alive) locked.request(Action::kCommit, other);
   locked.refresh();
@@ -92,9 +96,10 @@ void withdraw_creation(LockedTimeline& locked, const std::string& time) {
     remove_pending(folder, locked.config(), {.time = time}, State::kRequested);
     return;
   }
-  remove_timelines(folder);
+  remove_timelines(locked);
   folder.store().remove_empty_folders(folder.meta_path("timeline"));
   folder.remove(child_of(marks_of(folder), time));
+  folder.remove(notice_for(folder, time));
   locked.lock().leave_no_trace();
 }
 

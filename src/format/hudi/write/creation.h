@@ -2,7 +2,6 @@
 
 #include <string>
 
-#include "format/hudi/write/commit_content.h"
 #include "format/hudi/write/locked_timeline.h"
 
 // A table exists once its hoodie.properties does, which is written after its first commit. Until then each writer that
@@ -14,8 +13,8 @@ TableConfig provisional_config();
 
 // Gives the creating instant's time. There is no table.
 std::string mark_creation(LockedTimeline& locked);
-// Under the lock. A rival may have cleared them away, and then failed to create the table.
-void check_files_remain(const TableFolder& folder, const GroupEdits& edits);
+// Under the lock. A rival may have cleared this creator's files away, and then failed to create the table.
+void check_not_cleared(const TableFolder& folder, const std::string& time);
 // Before the first commit of the instant `time`: clears away what other creators, dead or alive, have written.
 void clear_other_creations(LockedTimeline& locked, const std::string& time);
 // After hoodie.properties was written.

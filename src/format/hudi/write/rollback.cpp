@@ -179,8 +179,11 @@ void roll_back(LockedTimeline& locked, Instant write, bool keeps_plan) {
   locked.refresh();
 }
 
-std::vector<std::string> remove_files_of(const TableFolder& folder, const std::vector<std::string>& times) {
-  std::vector<std::string> paths = remove_files(folder, find_files(folder, times, nullptr));
+std::vector<std::string> remove_files_of(const TableFolder& folder, const std::vector<std::string>& times,
+                                         const std::function<void()>& confirm) {
+  const PathsByPartition files = find_files(folder, times, nullptr);
+  confirm();
+  std::vector<std::string> paths = remove_files(folder, files);
   for (const std::string& time : times) folder.store().remove_folder(folder.meta_path(".temp/" + time));
   return paths;
 }

@@ -11,8 +11,9 @@ void roll_back(LockedTimeline& locked, Instant write, bool keeps_plan = false);
 // The time of the write that a rollback undoes, or empty if it has no plan.
 std::string target_of(const TableFolder& folder, const Instant& rollback);
 
-// Deletes the data files and the markers of these instants, and gives the files' paths.
-std::vector<std::string> remove_files_of(const TableFolder& folder, const std::vector<std::string>& times);
+// Deletes the data files and the markers of these instants, and gives the files' paths. `confirm` follows the search.
+std::vector<std::string> remove_files_of(
+    const TableFolder& folder, const std::vector<std::string>& times, const std::function<void()>& confirm = [] {});
 
 // As is_abandoned(), which it can sometimes tell sooner from the write's files.
 bool has_failed(const LockedTimeline& locked, const Instant& write);

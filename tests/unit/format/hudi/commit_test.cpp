@@ -219,6 +219,22 @@ TEST_P(HudiCommit, ACreatorWhoseFilesAKilledRivalClearedAwayCommitsNothing) {
   EXPECT_THAT(files(), IsEmpty());
 }
 
+TEST_P(HudiCommit, ACreatorThatLostItsLockLeavesTheWinnersTableAlone) {
+  const auto paused = begin();
+  Change creation = definition(nullptr, plain_table(), Operation::kCreate);
+  creation.added = {file_by(*paused)};
+  store->before_next(StoreCall::kList, "lakelet-creating", [&] {
+    environment->advance(1h);
+    if (!is_local()) create(plain_table());
+  });
+  if (is_local()) {
+    EXPECT_EQ(paused->publish(nullptr, creation).outcome, PublishOutcome::kCommitted);
+  } else {
+    EXPECT_THAT([&] { paused->publish(nullptr, creation); }, fails_with(ErrorKind::kConflict, "took over"));
+  }
+  EXPECT_THAT(memory->paths(), Contains(EndsWith(".commit")).Times(1));
+}
+
 TEST_P(HudiCommit, SettingsChangeWithTheirCommitEvenIfItsWriterIsKilled) {
   const Version created = create(plain_table());
   kill_at(StoreCall::kPut, "hoodie.properties",

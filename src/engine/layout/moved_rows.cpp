@@ -5,6 +5,7 @@
 #include <map>
 #include <mutex>
 
+#include "engine/collation.h"
 #include "engine/layout/computed_column.h"
 #include "engine/scan/scan_function.h"
 #include "engine/scan/slice_reader.h"
@@ -89,7 +90,7 @@ ast::Expression to_condition(const Predicate& predicate, const Schema& schema) {
     value = value ? ast::field_of(std::move(value), name) : ast::column(kRows, name);
   if (predicate.kind == Kind::kIsNull) return ast::is_null(std::move(value));
   if (predicate.kind == Kind::kIsNotNull) return ast::is_not_null(std::move(value));
-  ast::Expressions operands = ast::list(std::move(value));
+  ast::Expressions operands = ast::list(by_its_bytes(*field, std::move(value)));
   for (const Scalar& constant : predicate.values) operands.push_back(ast::constant(to_value(constant, field->type)));
   if (predicate.kind == Kind::kStartsWith) return ast::call("prefix", std::move(operands));
   if (predicate.kind == Kind::kCompare)

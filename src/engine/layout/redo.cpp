@@ -1,5 +1,6 @@
 #include "engine/layout/redo.h"
 
+#include "engine/collation.h"
 #include "engine/scan/scan_function.h"
 #include "engine/write/table_write.h"
 #include "model/file_groups.h"
@@ -65,8 +66,8 @@ class Redoer {
     ast::Expression same;
     for (const MetaColumn column : kRowIdentity) {
       const std::string& name = meta_column(*table_, column).name;
-      same = ast::both(std::move(same), ast::compare(duckdb::ExpressionType::COMPARE_EQUAL, ast::column(left, name),
-                                                     ast::column(right, name)));
+      same = ast::both(std::move(same), ast::compare(duckdb::ExpressionType::COMPARE_EQUAL,
+                                                     by_its_bytes(ast::column(left, name)), ast::column(right, name)));
     }
     return same;
   }

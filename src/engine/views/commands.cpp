@@ -39,18 +39,10 @@ decltype(auto) about_view(const std::string& context, const Body& body) {
   }
 }
 
-bool may_compare_text(const views::QueryShape& shape, const Definition& definition) {
-  const auto gives_text = [](const views::Source& source) {
-    const std::shared_ptr<const TableMetadata> table = source.table->base()->metadata();
-    return std::ranges::any_of(source.columns, [&](size_t at) { return holds_text(table->schema.fields[at].type); });
-  };
-  return !shape.is_determined || definition.query.find('\'') != std::string::npos ||
-         std::ranges::any_of(shape.sources, gives_text);
-}
-
 views::ViewQuery bound_query(QueryRunner& runner, const TableName& name, const Definition& definition) {
   views::ViewQuery query(runner, name, definition);
-  if (may_compare_text(query.shape(), definition)) refuse_default_collation(runner.context(), "a materialised view");
+  if (query.shape().has_text || !query.shape().is_determined)
+    refuse_default_collation(runner.context(), "a materialised view");
   return query;
 }
 

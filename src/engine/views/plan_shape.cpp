@@ -2,6 +2,7 @@
 
 #include <duckdb/common/serializer/binary_serializer.hpp>
 #include <duckdb/common/serializer/memory_stream.hpp>
+#include <duckdb/common/type_visitor.hpp>
 #include <duckdb/planner/expression/bound_columnref_expression.hpp>
 #include <duckdb/planner/expression_iterator.hpp>
 #include <duckdb/planner/operator/logical_aggregate.hpp>
@@ -18,6 +19,13 @@ namespace {
 using duckdb::LogicalType;
 using duckdb::LogicalTypeId;
 using enum duckdb::LogicalOperatorType;
+
+bool has_text(const duckdb::Expression& expression) {
+  bool has = duckdb::TypeVisitor::Contains(expression.return_type, LogicalTypeId::VARCHAR);
+  duckdb::ExpressionIterator::EnumerateChildren(expression,
+                                                [&](const duckdb::Expression& child) { has = has || has_text(child); });
+  return has;
+}
 
 // Empty for a step through which each row passes on its own.
 std::string obstacle_in(const duckdb::LogicalOperator& step) {
@@ -138,6 +146,7 @@ void PlanShape::visit_expression(const duckdb::Expression& expression) {
     return note_obstacle(expression.HasSubquery() ? "it has a subquery"
                                                   : "it has a function such as now() or random()");
   }
+  shape.has_text = shape.has_text || has_text(expression);
   shape.fingerprint += bytes_of(expression);
 }
 

@@ -36,6 +36,7 @@ struct QueryShape {
   std::vector<Grouping> groupings{};  // each after those that it reads
   std::string obstacle{};             // what keeps it from being refreshed by changes, as in "it has DISTINCT"
   bool is_determined = true;          // by the sources alone
+  bool has_text = false;              // in any expression, where it is determined
   std::string fingerprint{};          // differs if the query has come to mean something else
 };
 

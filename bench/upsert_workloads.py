@@ -87,6 +87,10 @@ class UpsertScale(Workload):
         batch = write_parquet(chosen, self.scratch / "batch.parquet")
         before = size_of(lake)
         os.sync()
+        # A kernel may drop idle pages during the other table's turn, and a cold small table flatters the ratio.
+        for file in lake.rglob("*"):
+            if file.is_file() and file.suffix != ".parquet":
+                file.read_bytes()
         run = engine.upsert(lake, "t", ["id"], batch)
         expected = [rows, str(rows * (rows - 1) // 2 + self._rounds * self._ROWS)]
         require_results(engine.query(lake, ["t"], ["SELECT count(*), sum(n)::VARCHAR FROM t"]).results, [[expected]])

@@ -146,9 +146,12 @@ class HudiCommitter final : public InstantWriter {
     kept_lock_.take();
     if (!files_ || attempt_) return;
     if (is_shared_) files_->adopt_marked_files();
+    // An upload that failed may yet land, and must then belong to a pending instant, which a later writer rolls back.
+    const bool may_get_files =
+        base_ && !is_shared_ && !options_.service && is_remote(folder_.location) && files_->lacks_a_file();
     files_->remove_files();
-    if (options_.service && was_rolled_back(list_timeline(folder_, config_))) {
-      // The markers, the heartbeat and the instant may be another run's by now.
+    // A service's markers, heartbeat and instant may be another run's by now.
+    if (may_get_files || (options_.service && was_rolled_back(list_timeline(folder_, config_)))) {
       heartbeat_->let_expire();
       heartbeat_.reset();
       files_.reset();

@@ -106,6 +106,10 @@ void InstantFiles::make_partition(const std::string& partition) const {
   folder_.refuse(ErrorKind::kUnavailable, "the store did not confirm {}. Try again.", path);
 }
 
+bool InstantFiles::lacks_a_file() const {
+  return std::ranges::any_of(paths(), [&](const std::string& path) { return !folder_.store().head(path); });
+}
+
 void InstantFiles::remove_files() {
   const std::set<std::string> all = paths();
   folder_.store().remove(std::vector(all.begin(), all.end()));

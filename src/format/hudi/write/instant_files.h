@@ -29,6 +29,7 @@ class InstantFiles {
   std::set<std::string> paths() const;
   // Deletes the files that the edits do not name, and makes their folders partitions. False if they name all.
   bool keep_only(const GroupEdits& edits);
+  bool lacks_a_file() const;
   void remove_files();
   void remove_markers() const;
 

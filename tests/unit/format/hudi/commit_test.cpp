@@ -235,6 +235,20 @@ TEST_P(HudiCommit, ACreatorThatLostItsLockLeavesTheWinnersTableAlone) {
   EXPECT_THAT(memory->paths(), Contains(EndsWith(".commit")).Times(1));
 }
 
+TEST_P(HudiCommit, AnUploadThatLandsAfterItsWriteGaveUpIsRolledBack) {
+  create(plain_table());
+  const auto failed = begin();
+  const std::string path = file_by(*failed).base.path;
+  const std::string bytes = memory->get(path).value();
+  memory->remove(std::vector{path});
+  failed->abandon();
+  if (!is_local()) memory->put(path, bytes);
+  environment->advance(3min);
+  append(new_file());
+  EXPECT_FALSE(memory->head(path));
+  EXPECT_EQ(files().size(), 1);
+}
+
 TEST_P(HudiCommit, SettingsChangeWithTheirCommitEvenIfItsWriterIsKilled) {
   const Version created = create(plain_table());
   kill_at(StoreCall::kPut, "hoodie.properties",

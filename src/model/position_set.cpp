@@ -82,10 +82,6 @@ bool PositionSet::contains(int64_t position) const {
   return roaring64_bitmap_contains(bitmap_->bits, static_cast<uint64_t>(position));
 }
 
-bool PositionSet::intersects(const PositionSet& other) const {
-  return roaring64_bitmap_intersect(bitmap_->bits, other.bitmap_->bits);
-}
-
 int64_t PositionSet::highest() const { return static_cast<int64_t>(roaring64_bitmap_maximum(bitmap_->bits)); }
 
 size_t PositionSet::select_present(int64_t first, size_t count, uint32_t* offsets) const {

@@ -27,7 +27,6 @@ class PositionSet {
   int64_t size() const;
   bool empty() const;
   bool contains(int64_t position) const;
-  bool intersects(const PositionSet& other) const;
   // The set is not empty.
   int64_t highest() const;
 

@@ -42,9 +42,9 @@ TEST(PositionSet, CopiesAreIndependent) {
   small.add(1);
   PositionSet large = small;
   large.add(9);
-  EXPECT_TRUE(large.intersects(small));
+  EXPECT_FALSE(small.contains(9));
   large.remove_all(small);
-  EXPECT_FALSE(large.intersects(small));
+  EXPECT_FALSE(large.contains(1));
   small.add_all(large);
   EXPECT_EQ(small.size(), 2);
   EXPECT_EQ(small.highest(), 9);

@@ -146,18 +146,18 @@ class HudiCommitter final : public InstantWriter {
     kept_lock_.take();
     if (!files_ || attempt_) return;
     if (is_shared_) files_->adopt_marked_files();
-    // An upload that failed may yet land, and must then belong to a pending instant, which a later writer rolls back.
-    const bool may_get_files =
-        base_ && !is_shared_ && !options_.service && is_remote(folder_.location) && files_->lacks_a_file();
+    // An upload that failed may yet land, and a worker may yet finish its file.
+    const bool may_get_files = (is_remote(folder_.location) || is_shared_) && files_->lacks_a_file();
     files_->remove_files();
-    // A service's markers, heartbeat and instant may be another run's by now.
-    if (may_get_files || (options_.service && was_rolled_back(list_timeline(folder_, config_)))) {
+    // A late file must belong to a pending instant, which a later writer rolls back. A service's plan stays pending
+    // anyway, but its markers, heartbeat and instant may be another run's by now.
+    if (options_.service ? was_rolled_back(list_timeline(folder_, config_)) : may_get_files) {
       heartbeat_->let_expire();
       heartbeat_.reset();
       files_.reset();
       return;
     }
-    files_->remove_markers();
+    if (!may_get_files) files_->remove_markers();
     if (base_) {
       remove_pending(folder_, config_, instant_, options_.service ? State::kInflight : State::kRequested);
       heartbeat_.reset();
@@ -237,6 +237,8 @@ class HudiCommitter final : public InstantWriter {
     if (options_.service) claimed_after_ = locked.timeline().instants().back().time;
     const auto run = options_.service ? static_cast<int32_t>(folder_.services.environment->random() % INT32_MAX) : 0;
     files_.emplace(folder_, locked.snapshot()->state(), time_, run);
+    // An earlier run leaves the markers of uploads that may yet land.
+    if (options_.service) files_->adopt_marked_files();
     instant_ = options_.service
                    ? locked.start(instant_)
                    : put_in_flight(locked, replaces ? Action::kReplaceCommit : plain_action(config_), time_);
@@ -412,8 +414,9 @@ class HudiCommitter final : public InstantWriter {
     if (attempt.config) ignore_failure([&] { attempt.locked->write_properties(*attempt.config); });
     ignore_failure([&] { table_->keep_copy_of(attempt.carried); });
     if (!base_) ignore_failure([&] { end_creation(folder_); });
-    // A worker may yet finish a file that it has marked. Archival then finds it by its marker.
-    if (!is_shared_ || !has_unused_files_) ignore_failure([&] { files_->remove_markers(); });
+    // A file that was marked and not used may yet arrive. Archival then finds it by its marker.
+    if (!has_unused_files_ || !(is_shared_ || is_remote(folder_.location)))
+      ignore_failure([&] { files_->remove_markers(); });
     heartbeat_.reset();
     files_.reset();
     return {PublishOutcome::kCommitted, version_of(time_)};

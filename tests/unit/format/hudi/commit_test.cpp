@@ -1,3 +1,4 @@
+#include "format/table_services.h"
 #include "format/writer_fixture.h"
 
 namespace lakelet {
@@ -22,6 +23,14 @@ class HudiCommit : public WriterFixture, public testing::WithParamInterface<std:
 
   bool is_local() const { return !is_remote(location); }
   std::unique_ptr<Committer> begin() const { return log->begin(log->latest(), ""); }
+
+  // Returns the path of the file that has not arrived.
+  std::string give_up_on_an_upload(Committer& writer) const {
+    const std::string path = file_by(writer).base.path;
+    memory->remove({&path, 1});
+    writer.abandon();
+    return path;
+  }
 
   // Leaves the objects as they are at that call of `work`, as if its process had been killed there.
   void kill_at(StoreCall call, const std::string& path_part, const std::function<void()>& work) {
@@ -203,7 +212,9 @@ TEST_P(HudiCommit, TheFilesOfACreatorThatLosesAreNeverRead) {
   EXPECT_EQ(loser->publish(nullptr, creation).outcome, PublishOutcome::kLost);
   loser->abandon();
   EXPECT_THAT(memory->paths(), Contains(EndsWith(".parquet")).Times(1));
-  EXPECT_THAT(memory->paths(), Contains(EndsWith(".requested")).Times(2));
+  environment->advance(3min);
+  append(new_file());
+  EXPECT_THAT(memory->paths(), Contains(EndsWith(".commit.requested")).Times(3));
 }
 
 TEST_P(HudiCommit, ACreatorWhoseFilesAKilledRivalClearedAwayCommitsNothing) {
@@ -237,16 +248,54 @@ TEST_P(HudiCommit, ACreatorThatLostItsLockLeavesTheWinnersTableAlone) {
 
 TEST_P(HudiCommit, AnUploadThatLandsAfterItsWriteGaveUpIsRolledBack) {
   create(plain_table());
-  const auto failed = begin();
-  const std::string path = file_by(*failed).base.path;
-  const std::string bytes = memory->get(path).value();
-  memory->remove(std::vector{path});
-  failed->abandon();
-  if (!is_local()) memory->put(path, bytes);
+  const std::string path = give_up_on_an_upload(*begin());
+  if (!is_local()) memory->put(path, "rows");
   environment->advance(3min);
   append(new_file());
   EXPECT_FALSE(memory->head(path));
   EXPECT_EQ(files().size(), 1);
+}
+
+TEST_P(HudiCommit, AFileThatAWorkerFinishesAfterItsWriteGaveUpIsRolledBack) {
+  create(plain_table());
+  const auto driver = begin();
+  const auto worker = reopen()->join(log->latest(), driver->share());
+  const std::string path = file_by(*worker).base.path;
+  memory->remove({&path, 1});
+  driver->abandon();
+  memory->put(path, "rows");
+  environment->advance(3min);
+  append(new_file());
+  EXPECT_FALSE(memory->head(path));
+}
+
+TEST_P(HudiCommit, AnUploadThatLandsAfterItsCreatorGaveUpIsNotInTheNextTable) {
+  const std::string path = give_up_on_an_upload(*begin());
+  create(plain_table());
+  if (!is_local()) memory->put(path, "rows");
+  EXPECT_THAT(files(), IsEmpty());
+  environment->advance(3min);
+  append(new_file());
+  EXPECT_FALSE(memory->head(path));
+}
+
+TEST_P(HudiCommit, AnUploadThatLandsAfterAnotherRunOfItsPlanIsNotArchivedWithIt) {
+  create(plain_table());
+  append(new_file());
+  const std::vector<FileSlice> small = files();
+  TableServices& actions = *log->table_services();
+  const Version plan = actions.schedule_clustering({.groups = {small}}).value();
+  const std::string path = give_up_on_an_upload(*actions.begin_plan(plan, "").value().committer);
+  const PlanRun run = actions.begin_plan(plan, "").value();
+  const Change change{.operation = Operation::kOptimize, .added = {file_by(*run.committer)}, .removed = small};
+  ASSERT_EQ(run.committer->publish(run.base, change).outcome, PublishOutcome::kCommitted);
+  if (!is_local()) memory->put(path, "rows");
+
+  memory->remove({&small[0].base.path, 1});
+  for (int i = 0; i < 3; ++i) append(new_file());
+  ASSERT_EQ(actions.archive(2, 2), 4);
+  log = reopen();
+  EXPECT_EQ(files().size(), 4);
 }
 
 TEST_P(HudiCommit, SettingsChangeWithTheirCommitEvenIfItsWriterIsKilled) {

@@ -139,6 +139,11 @@ std::optional<ObjectInfo> find_newest_version(ObjectStore& store, const std::str
   return only_one(list_newest(store, table, {.start_after = "v"}, folder_version_of), table);
 }
 
+std::optional<ObjectInfo> list_newest_version(ObjectStore& store, const std::string& table, int64_t known) {
+  const std::vector<ObjectInfo> newest = list_newest(store, table, {.start_after = "v"}, folder_version_of);
+  return newest.size() == 1 && folder_version_of(newest[0].path) >= known ? std::optional(newest[0]) : std::nullopt;
+}
+
 std::optional<ObjectInfo> find_newest_catalog_file(ObjectStore& store, const std::string& table) {
   return only_one(list_newest(store, table, {}, catalog_version_of), table);
 }

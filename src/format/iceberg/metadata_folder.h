@@ -27,6 +27,8 @@ std::optional<int64_t> catalog_version_of(std::string_view path);
 // The "vN.metadata.json" with the highest N, or nullopt. `known` is one that was the highest before. It lists the
 // folder only if neither that nor the version hint is near the end.
 std::optional<ObjectInfo> find_newest_version(ObjectStore& store, const std::string& table, const std::string* known);
+// The same, in one request. nullopt too if that does not settle it.
+std::optional<ObjectInfo> list_newest_version(ObjectStore& store, const std::string& table, int64_t known);
 // The "N-uuid.metadata.json" with the highest N, or nullopt. Refuses to choose between two.
 std::optional<ObjectInfo> find_newest_catalog_file(ObjectStore& store, const std::string& table);
 

@@ -5,6 +5,7 @@
 #include <set>
 #include <thread>
 
+#include "format/iceberg/adapt/properties.h"
 #include "format/iceberg/face/face.h"
 #include "format/iceberg/history/lineage.h"
 #include "format/iceberg/manifest/manifest_reader.h"
@@ -12,6 +13,7 @@
 #include "format/iceberg/metadata_folder.h"
 #include "format/iceberg/scan/position_deletes.h"
 #include "format/iceberg/sized_cache.h"
+#include "format/property_values.h"
 #include "format/publishing.h"
 #include "model/error.h"
 #include "model/parallel.h"
@@ -26,6 +28,13 @@ constexpr size_t kRemoteThreads = 16;
 constexpr int64_t kBytesWorthAThread = 128 * 1024;
 constexpr size_t kMostDescriptions = 4;
 constexpr int kMostVanishings = 10;
+constexpr int64_t kFewVersions = 128;
+
+bool has_few_versions(const TableState& state) {
+  const Document& document = *state.document;
+  const bool deletes_old = flag_of(document.definition->properties, property::kDeletesOldMetadata, false);
+  return (deletes_old ? std::ssize(document.metadata_log) : state.folder_version.value_or(0)) <= kFewVersions;
+}
 
 std::string folder_of(const Home& home) {
   return home.kind == Home::Kind::kFile ? std::string(parent_of(parent_of(home.location))) : home.location;
@@ -149,6 +158,9 @@ StatePtr Table::read_by_location() {
     // Catalogs leave no hint, and so a table of theirs needs a listing each time.
     std::optional<ObjectInfo> file =
         known && !knows_version ? find_newest_catalog_file(store, location()) : std::nullopt;
+    // Probing takes two round trips.
+    if (knows_version && is_remote(location()) && has_few_versions(*known))
+      file = list_newest_version(store, location(), *known->folder_version);
     if (!file) file = find_newest_version(store, location(), knows_version ? &known->head.metadata_location : nullptr);
     if (!file) file = find_newest_catalog_file(store, location());
     if (!file) return nullptr;

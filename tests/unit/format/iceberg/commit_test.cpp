@@ -50,6 +50,21 @@ class IcebergCommit : public TableFixture {
   }
 };
 
+TEST_F(IcebergCommit, ARefreshOnAnObjectStoreIsOneListingWhileVersionsAreFew) {
+  location = "s3://bucket/t";
+  log = reopen();
+  create_with({{"write.metadata.delete-after-commit.enabled", "false"}});
+  const auto reader = reopen();
+  for (int commits = 1; commits <= 130; ++commits) {
+    const Version newest = commit({.added = {new_file()}});
+    ASSERT_EQ(reader->latest()->version(), newest);
+    store->reset();
+    reader->latest();
+    ASSERT_EQ(store->count(StoreCall::kList), commits < 128 ? 1 : 0) << commits;
+    ASSERT_EQ(store->count(), commits < 128 ? 1 : 3);
+  }
+}
+
 TEST_F(IcebergCommit, AWriterThatWinsTheNameOfADeletedVersionHasLost) {
   create_with({{"write.metadata.previous-versions-max", "1"}});
   const auto stale_log = reopen();

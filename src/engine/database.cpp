@@ -37,6 +37,7 @@
 #include "model/text.h"
 #include "storage/confined_store.h"
 #include "storage/location.h"
+#include "storage/preloading.h"
 #include "storage/read_only_store.h"
 
 namespace lakelet::engine {
@@ -117,6 +118,7 @@ Database::Database(const Options& options)
   std::map<std::string, std::string> storage_options = options.storage_options;
   const bool is_for_server = storage_options.erase(access::kConfinedOption) > 0;
   const std::shared_ptr<ObjectStore> store = open_storage(environment, storage_options);
+  const std::jthread connecting = preload_client(*store, lake_);
   const std::shared_ptr<ObjectStore> usable = is_read_only_ ? read_only(store) : store;
   formats_ = std::make_shared<Formats>(Services{
       .store = is_for_server ? as_confined(usable) : usable, .environment = environment, .parquet_reader = reader});

@@ -7,6 +7,7 @@
 #include "format/delta/face/face.h"
 #include "format/hudi/hudi_format.h"
 #include "format/iceberg/iceberg_format.h"
+#include "format/precedence.h"
 #include "format/relocated.h"
 #include "model/error.h"
 #include "model/text.h"
@@ -104,6 +105,16 @@ void Formats::forget(const std::string& location) {
   const std::scoped_lock lock(mutex_);
   open_tables_.erase(key_of(location));
   for (const TableFormat* format : known_formats()) open_tables_.erase(key_of(location, format->name()));
+}
+
+bool may_hold_format_before(ObjectStore& store, const std::string& location, std::string_view format) {
+  // The metadata folders of known_formats(), but for the last.
+  constexpr std::array<std::string_view, 2> kFolders{"_delta_log", "metadata"};
+  std::vector<std::future<bool>> answers;
+  for (size_t i = 0; i < kFolders.size() && known_formats()[i]->name() != format; ++i)
+    answers.push_back(
+        overlapped(location, [&, i] { return !store.list(child_of(location, kFolders[i]), {}).empty(); }));
+  return std::ranges::any_of(answers, &std::future<bool>::get);
 }
 
 std::shared_ptr<TableLog> as_relocated(const std::shared_ptr<TableLog>& log) {

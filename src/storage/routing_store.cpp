@@ -7,6 +7,7 @@
 #include "storage/local/local_store.h"
 #include "storage/location.h"
 #include "storage/object_store.h"
+#include "storage/preloading.h"
 #include "storage/remote/remote_files.h"
 #include "storage/s3_module.h"
 
@@ -95,6 +96,13 @@ class RoutingStore final : public ObjectStore {
     return remote_files_;
   }
 
+  void start_client(const std::string& location) {
+    try {
+      store_of(location);
+    } catch (const std::exception&) {  // The first request meets it too.
+    }
+  }
+
  private:
   struct Remote {
     Options options{};
@@ -152,6 +160,11 @@ class RoutingStore final : public ObjectStore {
 std::shared_ptr<ObjectStore> open_storage(std::shared_ptr<Environment> environment,
                                           const std::map<std::string, std::string>& options) {
   return std::make_shared<RoutingStore>(std::move(environment), options);
+}
+
+std::jthread preload_client(ObjectStore& storage, const std::string& location) {
+  if (!is_remote(location)) return {};
+  return std::jthread(&RoutingStore::start_client, &dynamic_cast<RoutingStore&>(storage), location);
 }
 
 std::shared_ptr<remote::RemoteFiles> remote::remote_files_of(ObjectStore& storage) {

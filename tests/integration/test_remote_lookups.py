@@ -99,7 +99,7 @@ def test_a_query_runs_while_its_table_is_checked(reader, proxy, lakelet_s3, kind
     late = hold_metadata_until_data(proxy)
     assert reader.value("SELECT count(DISTINCT b) FROM t") == 50000
     assert late == []
-    assert metadata_requests(proxy) <= (4 if kind.format.name == "delta" else 16)
+    assert metadata_requests(proxy) <= (4 if kind.format.name == "delta" else 8)
 
 
 @pytest.mark.parametrize("old_format", ["iceberg", "hudi"])

@@ -5,6 +5,7 @@
 
 #include "catalog/directory/directory_catalog.h"
 #include "engine/catalog/recorded_tables.h"
+#include "format/precedence.h"
 
 namespace lakelet::engine {
 namespace {
@@ -125,15 +126,22 @@ class Lookup {
   }
 
   // A conversion in place leaves the old metadata as it was, and adds a log of a format that is detected before it.
-  bool may_be_converted() const { return recalled_files_ && log_->format_name() != Formats::default_format(); }
+  bool is_still_at_home() const {
+    std::future<bool> may_be_converted;
+    if (recalled_files_) {
+      may_be_converted = std::async(std::launch::async, [this] {
+        return may_hold_format_before(*database_.services().store, log_->location(), log_->format_name());
+      });
+    }
+    return !has_left_own_folder(*catalog_, name_) && !(may_be_converted.valid() && may_be_converted.get());
+  }
 
   // A name mostly keeps its table, so that is refreshed while the catalog is asked.
   std::optional<Relation> find_and_refresh() {
     if (!log_) return catalog_->find(name_);
     auto refreshed = std::async(std::launch::async, latest_or_null, log_);
     std::optional<Relation> relation = expected();
-    const bool needs_no_search =
-        relation && is_at_home(*relation) && !may_be_converted() && !has_left_own_folder(*catalog_, name_);
+    const bool needs_no_search = relation && is_at_home(*relation) && is_still_at_home();
     if (!needs_no_search) relation = catalog_->find(name_);
     latest_ = refreshed.get();
     if (recalled_files_) {

@@ -39,7 +39,7 @@ std::optional<SliceQueue::Work> SliceQueue::take(duckdb::ClientContext& context)
     const auto ready = readers_.find(current_);
     if (const size_t due = remote_slices_due(); due > 0) {
       open_next(context, lock, due);
-    } else if (ready == readers_.end()) {
+    } else if (ready == readers_.end() || is_merge_due()) {
       if (may_open_next()) {
         open_next(context, lock, 1);
       } else {
@@ -64,6 +64,13 @@ bool SliceQueue::may_open_next() const {
   if (open.size() < lookahead_) return true;
   const size_t heavy = open.size() - static_cast<size_t>(std::ranges::count_if(open, is_light));
   return heavy > 0 && heavy < lookahead_ && open.size() < kMostSlicesAhead;
+}
+
+// A scan that a LIMIT has not soon ended merges the next logs early, while the other threads still have rows to read.
+bool SliceQueue::is_merge_due() const {
+  if (sequence_ < 2 * lookahead_ || !may_open_next()) return false;
+  const size_t end = std::min(files_.size(), current_ + kMostSlicesAhead);
+  return next_to_open_ < end && !std::ranges::all_of(files_.subspan(next_to_open_, end - next_to_open_), is_light);
 }
 
 // How many to open now, so that the scan will not wait for their footers and deletes.

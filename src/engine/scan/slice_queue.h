@@ -33,6 +33,7 @@ class SliceQueue {
 
  private:
   bool may_open_next() const;
+  bool is_merge_due() const;
   size_t remote_slices_due() const;
   void open_next(duckdb::ClientContext& context, std::unique_lock<std::mutex>& lock, size_t count);
   void open(duckdb::ClientContext& context, size_t number);

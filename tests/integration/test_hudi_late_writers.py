@@ -90,13 +90,24 @@ def test_archival_removes_the_heartbeat_of_a_writer_that_died_after_its_commit(l
     assert not heartbeat.exists()
 
 
-def compact_with_pause(lakelet, minio, meanwhile):
-    """Runs the pending compaction, and `meanwhile` just before its base file is stored."""
+def run_with_pause(lakelet, minio, sql, meanwhile):
+    """Runs `meanwhile` just before the first base file of `sql` is stored."""
     with faulty_proxy(minio, re.compile(r"_\d{17}\.parquet[ ?]")) as proxy:
         proxy.faults, proxy.before_losing = [Fault.LOSE_REQUEST], meanwhile
-        process = Lakelet(lakelet.binary, lakelet.lake, proxy.env).attempt(COMPACT)
+        process = Lakelet(lakelet.binary, lakelet.lake, proxy.env).attempt(sql)
         assert not proxy.faults
     return process
+
+
+@pytest.mark.parametrize("mode", ["merge_on_read", "copy_on_write"])
+def test_an_upsert_that_loses_the_group_that_it_filled_is_not_run_again(lakelet_s3, minio, mode):
+    create(lakelet_s3, mode=mode)
+    upsert = """CREATE TEMP SEQUENCE runs;
+                INSERT OR REPLACE INTO t SELECT *, id // 2 FROM (VALUES (0, 10 * nextval('runs')), (2, 20)) v(id, n)"""
+    process = run_with_pause(lakelet_s3, minio, upsert, lambda: lakelet_s3.run("INSERT INTO t VALUES (3, 30, 1)"))
+    assert process.returncode == 0, process.stderr
+    assert values(lakelet_s3) == [10, 0, 20, 30]
+    assert lakelet_s3.value("SELECT count(DISTINCT _hoodie_file_name) FROM t WHERE p = 1") == 2
 
 
 def test_a_compaction_that_was_taken_for_dead_spares_the_files_of_the_next_run(lakelet_s3, minio):
@@ -109,7 +120,7 @@ def test_a_compaction_that_was_taken_for_dead_spares_the_files_of_the_next_run(l
             minio.filesystem.delete_file(f"{home}/{name}")
         lakelet_s3.run(COMPACT)
 
-    compact_with_pause(lakelet_s3, minio, take_over)
+    run_with_pause(lakelet_s3, minio, COMPACT, take_over)
     assert values(lakelet_s3, f"lake_scan('{lakelet_s3.location('t')}', read_optimized := true)") == [1, 0]
 
 
@@ -118,7 +129,7 @@ def test_a_compaction_leaves_out_a_group_that_an_earlier_write_ended_meanwhile(l
     with Session(lakelet_s3) as late:
         late.rows("BEGIN; INSERT OVERWRITE t VALUES (7, 7, 7)")
         lakelet_s3.run(SCHEDULE)
-        process = compact_with_pause(lakelet_s3, minio, lambda: late.rows("COMMIT"))
+        process = run_with_pause(lakelet_s3, minio, COMPACT, lambda: late.rows("COMMIT"))
     assert process.returncode == 0, process.stderr
     lakelet_s3.run(f"INSERT INTO t VALUES (8, 8, 8); VACUUM t RETAIN 0 HOURS FORCE; {ARCHIVE}")
     assert len(lakelet_s3.rows("CALL show_commits('t')")) == 2

@@ -14,6 +14,8 @@ constexpr int64_t kUsualSmallFileBytes = int64_t{100} << 20;
 // Unless the table has a limit of its own, the cost of copying a group stays in proportion to the rows that join it.
 constexpr int64_t kAlwaysAffordableBytes = int64_t{48} << 10;
 constexpr int64_t kAffordableBytesPerRow = int64_t{4} << 10;
+// A write into logs is meant to spare the base files, but a group for each such write would soon need packing.
+constexpr int64_t kMostBytesBesideLogs = int64_t{512} << 10;
 
 // Buckets that had no group when the transaction looked.
 class EmptyBuckets final : public KeySet {
@@ -165,20 +167,19 @@ void GroupWrite::rule_out_revived_keys() {
     job_for(runner_.workspace().addresses().file(mark).slice, false);
 }
 
-bool GroupWrite::fill_small_groups() {
+GroupWrite::Filled GroupWrite::fill_small_groups() {
   const GroupRules& rules = table_->layout.groups->rules();
   const int64_t small_bytes =
       std::min(rules.small_file_bytes.value_or(kUsualSmallFileBytes), table_->layout.target_file_bytes);
-  // A write that went into logs has spared the base files so far.
-  const bool may_copy_more =
-      is_whole_transaction_ && !table_->rules.append_only && (jobs_.empty() || !rules.takes_logs);
+  const bool may_copy_more = is_whole_transaction_ && !table_->rules.append_only;
+  const int64_t most_bytes = jobs_.empty() || !rules.takes_logs ? small_bytes : kMostBytesBesideLogs;
   GroupFiles& names = *transaction_.committer().group_files();
-  bool copies_more = false;
+  Filled filled;
   for (size_t number = 0; number < stream_->arrivals().size(); ++number) {
     const GroupStream::Arrivals& arrivals = stream_->arrivals()[number];
     if (arrivals.rows_set_aside == 0) continue;
-    const int64_t affordable_bytes = rules.small_file_bytes.value_or(
-        std::max(kAlwaysAffordableBytes, arrivals.rows_set_aside * kAffordableBytesPerRow));
+    const int64_t usual_bytes = std::max(kAlwaysAffordableBytes, arrivals.rows_set_aside * kAffordableBytesPerRow);
+    const int64_t affordable_bytes = std::min(rules.small_file_bytes.value_or(usual_bytes), most_bytes);
     const FileSlice* best = nullptr;
     bool is_free = false;
     for (const FileSlice& slice : neighbours_[arrivals.place.folder]) {
@@ -191,30 +192,41 @@ bool GroupWrite::fill_small_groups() {
       if (is_free) break;
     }
     if (best == nullptr) continue;
+    std::pair group(arrivals.place.folder, best->group);
+    if (!jobs_.contains(mark_of(runner_, *best))) filled.groups.insert(group);
+    if (filled.groups.contains(group)) filled.marks.push_back(GroupStream::mark_of_arrivals(number));
     receive(job_for(*best, false), number, arrivals);
-    copies_more = copies_more || !is_free;
   }
-  return copies_more;
+  return filled;
 }
 
 // If another writer has changed a group that this one only filled, the new rows get groups of their own.
-void GroupWrite::allow_own_groups(const Edit& edit, size_t first_filled) {
+void GroupWrite::allow_own_groups(Filled filled, const Edit& edit) {
+  // Of those groups' files, before and after.
   std::set<std::string> paths;
-  for (size_t i = first_filled; i < edit.added.size(); ++i) paths.insert(edit.added[i].base.path);
+  int64_t copied = 0;
+  for (const std::vector<FileSlice>* slices : {&edit.removed, &edit.added}) {
+    for (const FileSlice& slice : *slices) {
+      if (!filled.groups.contains({table_->layout.groups->folder_of(slice), slice.group})) continue;
+      paths.insert(slice.base.path);
+      if (slices == &edit.added) copied += pending_part(slice)->rows.copied;
+    }
+  }
   transaction_.set_rescue(
       "own groups",
-      [&runner = runner_, &transaction = transaction_, table = table_, rows = stream_->gathered().rows, paths,
-       taken = edit.removed.size()](Change& change, const SnapshotPtr& base) -> SnapshotPtr {
+      [&runner = runner_, &transaction = transaction_, table = table_, rows = stream_->gathered().rows, paths, copied,
+       marks = std::move(filled.marks)](Change& change, const SnapshotPtr& base) -> SnapshotPtr {
         const auto is_filled = [&](const FileSlice& slice) { return paths.contains(slice.base.path); };
-        if (std::ranges::count_if(change.added, is_filled) != std::ssize(paths) || change.removed.size() != taken)
-          return nullptr;
+        const auto found =
+            std::ranges::count_if(change.added, is_filled) + std::ranges::count_if(change.removed, is_filled);
+        if (found != std::ssize(paths)) return nullptr;
         std::vector<FileSlice> own = in_context("Cannot write table " + transaction.label(), [&] {
-          return write_groups(runner, transaction, table, {}, {.rows = rows.get()});
+          return write_new_groups(runner, transaction, table, *rows, marks);
         });
         std::erase_if(change.added, is_filled);
+        std::erase_if(change.removed, is_filled);
         for (const std::string& path : paths) change.rows_by_file.erase(path);
-        change.removed.clear();
-        change.rows.copied = 0;
+        change.rows.copied -= copied;
         std::ranges::move(own, std::back_inserter(change.added));
         settle_groups(*runner.workspace().database().services().store, transaction, change);
         return base;
@@ -243,8 +255,7 @@ void GroupWrite::finish(const std::vector<FileSlice>& marked, Edit& edit) {
   const bool has_buckets = table_->layout.groups->rules().has_buckets;
   if (has_buckets) send_to_buckets();
   rule_out_revived_keys();
-  const bool only_adds_rows = jobs_.empty();
-  const bool fills_groups = !has_buckets && fill_small_groups();
+  Filled filled = has_buckets ? Filled{} : fill_small_groups();
 
   std::vector<GroupJob> jobs;
   for (auto& [mark, job] : jobs_) {
@@ -252,13 +263,12 @@ void GroupWrite::finish(const std::vector<FileSlice>& marked, Edit& edit) {
     jobs.push_back(std::move(job));
   }
   edit.added = direct_->finish();
-  const size_t first_filled = edit.added.size();
   for (FileSlice& slice : write_groups(runner_, transaction_, table_, std::move(jobs),
                                        {.rows = gathered.rows.get(), .deletes = &gathered.deletes})) {
     edit.rows.copied += pending_part(slice)->rows.copied;
     if (!is_overwrite_ || slice.base.row_count != 0) edit.added.push_back(std::move(slice));
   }
-  if (only_adds_rows && fills_groups) allow_own_groups(edit, first_filled);
+  if (!filled.groups.empty()) allow_own_groups(std::move(filled), edit);
 }
 
 }  // namespace lakelet::engine

@@ -3,6 +3,7 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <set>
 
 #include "engine/write/groups/group_stream.h"
 #include "engine/write/groups/write_groups.h"
@@ -25,14 +26,19 @@ class GroupWrite {
   void finish(const std::vector<FileSlice>& marked, Edit& edit);
 
  private:
+  // The groups that get a base file only to take new rows.
+  struct Filled {
+    std::set<std::pair<std::string, std::string>> groups{};  // by folder and id
+    std::vector<int64_t> marks{};                            // of those rows
+  };
+
   GroupJob& job_for(const FileSlice& slice, bool may_be_log);
   void list_neighbours();
   void send_to_buckets();
   void rule_out_duplicates();
   void rule_out_revived_keys();
-  // True if a group gets a base file only to take new rows.
-  bool fill_small_groups();
-  void allow_own_groups(const Edit& edit, size_t first_filled);
+  Filled fill_small_groups();
+  void allow_own_groups(Filled filled, const Edit& edit);
 
   QueryRunner& runner_;
   Transaction& transaction_;

@@ -183,6 +183,15 @@ std::vector<FileSlice> write_groups(QueryRunner& runner, Transaction& transactio
   return slices;
 }
 
+std::vector<FileSlice> write_new_groups(QueryRunner& runner, Transaction& transaction,
+                                        const std::shared_ptr<const TableMetadata>& table, ColumnDataCollection& rows,
+                                        const std::vector<int64_t>& marks) {
+  std::unordered_map<int64_t, size_t> turn_of;
+  for (const int64_t mark : marks) turn_of[mark] = 1;
+  const Collections split = split_into_turns(runner, rows, rows.ColumnCount() - 1, turn_of, 2);
+  return write_groups(runner, transaction, table, {}, {.rows = split[1].get()});
+}
+
 std::vector<FileSlice> compact_groups(QueryRunner& runner, Transaction& transaction,
                                       const std::shared_ptr<const TableMetadata>& table,
                                       std::vector<FileSlice> slices) {

@@ -33,6 +33,11 @@ std::vector<FileSlice> write_groups(QueryRunner& runner, Transaction& transactio
                                     const std::shared_ptr<const TableMetadata>& table, std::vector<GroupJob> jobs,
                                     const GroupInput& input);
 
+// Writes only the rows that have one of the marks, into new groups.
+std::vector<FileSlice> write_new_groups(QueryRunner& runner, Transaction& transaction,
+                                        const std::shared_ptr<const TableMetadata>& table,
+                                        duckdb::ColumnDataCollection& rows, const std::vector<int64_t>& marks);
+
 // One new base file for each slice, in its own group.
 std::vector<FileSlice> compact_groups(QueryRunner& runner, Transaction& transaction,
                                       const std::shared_ptr<const TableMetadata>& table, std::vector<FileSlice> slices);

@@ -20,11 +20,6 @@ struct Range {
   bool upper_is_prefix = false;  // values that start with `upper` lie within it too
 };
 
-bool is_nan(const Scalar& value) {
-  const auto* real = std::get_if<double>(&value);
-  return real != nullptr && std::isnan(*real);
-}
-
 bool has_prefix(const Scalar& value, const Scalar& prefix) {
   return std::get<std::string>(value).starts_with(std::get<std::string>(prefix));
 }
@@ -166,6 +161,11 @@ Match match_transformed(const Predicate& test, const Type& type, const Transform
 }
 
 }  // namespace
+
+bool is_nan(const Scalar& value) {
+  const auto* real = std::get_if<double>(&value);
+  return real != nullptr && std::isnan(*real);
+}
 
 Match match_statistics(const Predicate& test, const Type& type, const ColumnStatistics& statistics,
                        std::optional<int64_t> rows) {

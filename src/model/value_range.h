@@ -9,6 +9,8 @@
 
 namespace lakelet {
 
+bool is_nan(const Scalar& value);
+
 // Which of a set of rows match a predicate. kSome also means "cannot tell".
 enum class Match : uint8_t { kNone, kSome, kAll };
 

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "model/file_groups.h"
+#include "model/slice_bytes.h"
 
 namespace lakelet {
 namespace {
@@ -38,15 +39,9 @@ constexpr size_t kFewestLogs = 32;
 // Opening a log costs a scan about as much as reading this much more.
 constexpr int64_t kBytesPerLog = int64_t{256} << 10;
 
-int64_t bytes_of(const FileSlice& file) {
-  int64_t bytes = file.base.size_bytes;
-  for (const DataFile& log : file.logs) bytes += log.size_bytes;
-  return bytes;
-}
-
 bool is_wasteful(const FileSlice& file, bool is_thorough) {
   if (!file.logs.empty()) {
-    const int64_t cost = bytes_of(file) - file.base.size_bytes + std::ssize(file.logs) * kBytesPerLog;
+    const int64_t cost = stored_bytes(file) - file.base.size_bytes + std::ssize(file.logs) * kBytesPerLog;
     return file.logs.size() >= kFewestLogs &&
            static_cast<double>(cost) >= kWasteShare * static_cast<double>(file.base.size_bytes);
   }
@@ -72,7 +67,7 @@ size_t files_to_merge(std::span<const FileSlice> files, size_t many) {
   int64_t bytes = 0;
   size_t count = 0;
   for (size_t i = 0; i < files.size(); ++i) {
-    const int64_t size = bytes_of(files[i]);
+    const int64_t size = stored_bytes(files[i]);
     if (bytes + size > kMostBytes || i == kMostFiles) return count == i || count >= many ? count : 0;
     bytes += size;
     if (bytes >= kGrowth * size) count = i + 1;
@@ -82,7 +77,7 @@ size_t files_to_merge(std::span<const FileSlice> files, size_t many) {
 
 int64_t bytes_of(const Files& files) {
   int64_t bytes = 0;
-  for (const FileSlice& file : files) bytes += bytes_of(file);
+  for (const FileSlice& file : files) bytes += stored_bytes(file);
   return bytes;
 }
 
@@ -122,7 +117,7 @@ AutoCompaction plan_auto_compaction(const TableMetadata& table, std::vector<File
   };
   std::map<std::string, Files> small;
   for (FileSlice& file : files) {
-    if (!may_merge || bytes_of(file) > small_bytes) {
+    if (!may_merge || stored_bytes(file) > small_bytes) {
       take_if_wasteful(file);
       continue;
     }
@@ -130,7 +125,7 @@ AutoCompaction plan_auto_compaction(const TableMetadata& table, std::vector<File
     group.push_back(std::move(file));
   }
   for (auto& [partition, group] : small) {
-    if (group.size() >= many) std::ranges::sort(group, {}, [](const FileSlice& file) { return bytes_of(file); });
+    if (group.size() >= many) std::ranges::sort(group, {}, [](const FileSlice& file) { return stored_bytes(file); });
     const size_t merged = group.size() >= many ? files_to_merge(group, many) : 0;
     for (FileSlice& file : std::span(group).subspan(merged)) take_if_wasteful(file);
     group.resize(merged);
@@ -157,7 +152,7 @@ std::vector<Files> in_short_steps(std::vector<Files> rewritten) {
     Files piece;
     int64_t bytes = 0;
     for (size_t i = 0; i < group.size(); ++i) {
-      const int64_t size = bytes_of(piece.emplace_back(std::move(group[i])));
+      const int64_t size = stored_bytes(piece.emplace_back(std::move(group[i])));
       bytes += size;
       if (bytes < kGrowth * size || (bytes < kStepBytes && i + 1 < group.size())) continue;
       add(std::exchange(piece, {}));

@@ -9,6 +9,7 @@
 
 #include "model/error.h"
 #include "model/file_groups.h"
+#include "model/slice_bytes.h"
 
 namespace lakelet {
 namespace {
@@ -40,12 +41,6 @@ struct PartitionOrder {
     return std::ranges::lexicographical_compare(left.values, right.values, value_precedes);
   }
 };
-
-int64_t bytes_of(const FileSlice& file) {
-  int64_t bytes = file.base.size_bytes;
-  for (const DataFile& log : file.logs) bytes += log.size_bytes;
-  return bytes;
-}
 
 // Plans one partition at a time.
 class Planner {
@@ -132,8 +127,9 @@ class Planner {
     int64_t rest = 0;
     std::vector<int64_t> sizes;
     for (const FileSlice& file : loose) {
-      rest += bytes_of(file);
-      if (bytes_of(file) > options_.settled_file_bytes && !reason_of_its_own(file)) sizes.push_back(bytes_of(file));
+      rest += stored_bytes(file);
+      if (stored_bytes(file) > options_.settled_file_bytes && !reason_of_its_own(file))
+        sizes.push_back(stored_bytes(file));
     }
     std::ranges::sort(sizes, std::greater());
     int64_t least_spared = INT64_MAX;
@@ -144,8 +140,8 @@ class Planner {
     }
     // A lone file may still be due for today's partitioning.
     if (loose.size() == 1) return;
-    std::erase_if(loose,
-                  [&](const FileSlice& file) { return bytes_of(file) >= least_spared && !reason_of_its_own(file); });
+    std::erase_if(
+        loose, [&](const FileSlice& file) { return stored_bytes(file) >= least_spared && !reason_of_its_own(file); });
   }
 
   // At least one group, which may be empty. Files stay in the order of their age, which is often that of their values.
@@ -153,11 +149,11 @@ class Planner {
     std::vector<RewriteGroup> groups(1);
     int64_t bytes = 0;
     for (FileSlice& file : files) {
-      if (!groups.back().files.empty() && bytes + bytes_of(file) > group_bytes_) {
+      if (!groups.back().files.empty() && bytes + stored_bytes(file) > group_bytes_) {
         groups.emplace_back();
         bytes = 0;
       }
-      bytes += bytes_of(file);
+      bytes += stored_bytes(file);
       groups.back().files.push_back(std::move(file));
     }
     return groups;
@@ -214,7 +210,7 @@ class Planner {
 
 int64_t RewriteGroup::size_bytes() const {
   int64_t bytes = 0;
-  for (const FileSlice& file : files) bytes += bytes_of(file);
+  for (const FileSlice& file : files) bytes += stored_bytes(file);
   return bytes;
 }
 

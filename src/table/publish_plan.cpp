@@ -8,6 +8,7 @@
 #include "format/publishing.h"
 #include "model/error.h"
 #include "model/parallel.h"
+#include "model/value_range.h"
 #include "model/wording.h"
 #include "storage/location.h"
 
@@ -46,10 +47,6 @@ void add_fields_that_footers_fail(const std::vector<Field>& fields, std::vector<
     if (field.type.is_floating() || field.type.is_timestamp()) ids.push_back(field.id);
     if (field.type.kind == TypeKind::kStruct) add_fields_that_footers_fail(field.type.children, ids);
   }
-}
-
-bool is_nan(const Scalar& value) {
-  return std::holds_alternative<double>(value) && std::isnan(std::get<double>(value));
 }
 
 FileStatistics merge_statistics(FileStatistics stored, const FileStatistics& logged) {

@@ -4,6 +4,7 @@
 #include "engine/scan/scan_plan.h"
 #include "engine/write/table_write.h"
 #include "model/file_groups.h"
+#include "model/slice_bytes.h"
 #include "table/alter.h"
 #include "table/best_effort.h"
 

@@ -6,6 +6,7 @@
 #include "engine/names.h"
 #include "engine/outcome.h"
 #include "engine/scan/scan_plan.h"
+#include "model/slice_bytes.h"
 
 namespace lakelet::engine::distributed {
 namespace {

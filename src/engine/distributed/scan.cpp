@@ -6,6 +6,7 @@
 #include "engine/scan/scan_function.h"
 #include "engine/scan/scan_plan.h"
 #include "engine/time_travel.h"
+#include "model/slice_bytes.h"
 
 namespace lakelet::engine::distributed {
 namespace {

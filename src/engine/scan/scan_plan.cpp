@@ -9,6 +9,7 @@
 #include "engine/types.h"
 #include "engine/workspace.h"
 #include "model/pruning.h"
+#include "model/slice_bytes.h"
 #include "storage/confined_store.h"
 
 namespace lakelet::engine {
@@ -87,12 +88,6 @@ void hide_distinct_from_bounds(Expression& filter) {
 }
 
 }  // namespace
-
-int64_t stored_bytes(const FileSlice& file) {
-  int64_t bytes = file.base.size_bytes;
-  for (const DataFile& log : file.logs) bytes += log.size_bytes;
-  return bytes;
-}
 
 ScanPlan::ScanPlan(Workspace& workspace, TableSource source)
     : workspace_(&workspace),

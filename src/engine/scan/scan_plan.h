@@ -16,9 +16,6 @@ class Workspace;
 
 using Filters = duckdb::vector<duckdb::unique_ptr<duckdb::Expression>>;
 
-// Of the base file and the logs.
-int64_t stored_bytes(const FileSlice& file);
-
 // Which files one scan of a table has to read, as filters reach it.
 class ScanPlan final : public duckdb::FunctionData {
  public:

@@ -3,6 +3,7 @@
 #include "engine/scan/scan_plan.h"
 #include "model/error.h"
 #include "model/parallel.h"
+#include "model/slice_bytes.h"
 #include "storage/location.h"
 
 namespace lakelet::engine {

@@ -8,6 +8,7 @@
 #include "codec/avro/encoder.h"
 #include "format/iceberg/metadata/definition.h"
 #include "format/iceberg/metadata/values.h"
+#include "model/value_range.h"
 
 namespace lakelet::iceberg {
 namespace {
@@ -56,11 +57,6 @@ std::optional<T> look_up(std::string_view encoded, T (avro::Decoder::*read_value
     return id != wanted;
   });
   return found;
-}
-
-bool is_nan(const Scalar& value) {
-  const auto* real = std::get_if<double>(&value);
-  return real != nullptr && std::isnan(*real);
 }
 
 // Java merges the bounds of UUIDs as signed numbers, and those of a geometry are corners of a box.

@@ -158,8 +158,8 @@ StatePtr Table::read_by_location() {
     // Catalogs leave no hint, and so a table of theirs needs a listing each time.
     std::optional<ObjectInfo> file =
         known && !knows_version ? find_newest_catalog_file(store, location()) : std::nullopt;
-    // Probing takes two round trips.
-    if (knows_version && is_remote(location()) && has_few_versions(*known))
+    // Probing takes two round trips. Only S3 can leave the manifests out of a listing.
+    if (knows_version && location().starts_with("s3://") && has_few_versions(*known))
       file = list_newest_version(store, location(), *known->folder_version);
     if (!file) file = find_newest_version(store, location(), knows_version ? &known->head.metadata_location : nullptr);
     if (!file) file = find_newest_catalog_file(store, location());

@@ -50,7 +50,7 @@ class IcebergCommit : public TableFixture {
   }
 };
 
-TEST_F(IcebergCommit, ARefreshOnAnObjectStoreIsOneListingWhileVersionsAreFew) {
+TEST_F(IcebergCommit, ARefreshOnS3IsOneListingWhileVersionsAreFew) {
   location = "s3://bucket/t";
   log = reopen();
   create_with({{"write.metadata.delete-after-commit.enabled", "false"}});

@@ -41,6 +41,10 @@ class GroupFiles {
   virtual std::string new_log_path(const FileSlice& slice) = 0;
   // Whether a pending table service has the slice's group, so that a new base file for it would conflict.
   virtual bool is_reserved(const FileSlice& /*slice*/) { return false; }
+  // Whether another write was running when this one began.
+  virtual bool has_rivals() { return false; }
+  // A file could not be finished, and so may yet arrive.
+  virtual void note_failed_upload() {}
 
   // The committer calls it while it publishes, if the table stores its changes.
   GroupComparer compare;

@@ -197,7 +197,7 @@ void GroupFile::append_block(const std::string& block) {
   log_bytes_ += std::ssize(block);
 }
 
-FileSlice GroupFile::finish() {
+FileSlice GroupFile::finish() try {
   auto pending = std::make_shared<PendingSlice>();
   pending->commit_time = rows_.commit_time();
   if (base_) {
@@ -213,6 +213,9 @@ FileSlice GroupFile::finish() {
   }
   slice_.native = std::move(pending);
   return std::move(slice_);
+} catch (...) {
+  rows_.names_.note_failed_upload();
+  throw;
 }
 
 }  // namespace lakelet

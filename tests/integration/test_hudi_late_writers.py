@@ -110,6 +110,21 @@ def test_an_upsert_that_loses_the_group_that_it_filled_is_not_run_again(lakelet_
     assert lakelet_s3.value("SELECT count(DISTINCT _hoodie_file_name) FROM t WHERE p = 1") == 2
 
 
+def test_an_upsert_fills_no_group_beside_a_running_write(lakelet):
+    create(lakelet)
+    with Session(lakelet) as slow:
+        slow.rows("BEGIN; INSERT OR REPLACE INTO t VALUES (1, 5, 1)")
+        lakelet.run("INSERT OR REPLACE INTO t VALUES (0, 10, 0), (2, 20, 1)")
+        slow.rows("COMMIT")
+    assert values(lakelet) == [10, 5, 20]
+
+
+def test_a_creation_that_fails_before_any_upload_leaves_nothing(lakelet_s3):
+    rows = "SELECT if(range < 999999, range::VARCHAR, 'x')::INT AS n FROM range(1000000)"
+    assert "'x'" in lakelet_s3.fails(f"SET threads = 1; CREATE SCHEMA s; CREATE TABLE s.t USING hudi AS {rows}")
+    lakelet_s3.run("DROP SCHEMA s")
+
+
 def test_a_compaction_that_was_taken_for_dead_spares_the_files_of_the_next_run(lakelet_s3, minio):
     create(lakelet_s3)
     time = lakelet_s3.rows(SCHEDULE)[0]["timestamp"]

@@ -171,9 +171,11 @@ GroupWrite::Filled GroupWrite::fill_small_groups() {
   const GroupRules& rules = table_->layout.groups->rules();
   const int64_t small_bytes =
       std::min(rules.small_file_bytes.value_or(kUsualSmallFileBytes), table_->layout.target_file_bytes);
-  const bool may_copy_more = is_whole_transaction_ && !table_->rules.append_only;
-  const int64_t most_bytes = jobs_.empty() || !rules.takes_logs ? small_bytes : kMostBytesBesideLogs;
   GroupFiles& names = *transaction_.committer().group_files();
+  const bool writes_logs = !jobs_.empty() && rules.takes_logs;
+  const bool may_copy_more =
+      is_whole_transaction_ && !table_->rules.append_only && !(writes_logs && names.has_rivals());
+  const int64_t most_bytes = writes_logs ? kMostBytesBesideLogs : small_bytes;
   Filled filled;
   for (size_t number = 0; number < stream_->arrivals().size(); ++number) {
     const GroupStream::Arrivals& arrivals = stream_->arrivals()[number];

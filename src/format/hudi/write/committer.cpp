@@ -1,6 +1,7 @@
 #include "format/hudi/write/committer.h"
 
 #include <algorithm>
+#include <atomic>
 #include <mutex>
 
 #include "format/hudi/feed/change_log_writer.h"
@@ -102,6 +103,8 @@ class HudiCommitter final : public InstantWriter {
     return time_;
   }
 
+  void note_failed_upload() override { has_failed_upload_ = true; }
+
   std::string share() override {
     is_shared_ = true;
     return commit_time();
@@ -146,11 +149,10 @@ class HudiCommitter final : public InstantWriter {
     kept_lock_.take();
     if (!files_ || attempt_) return;
     if (is_shared_) files_->adopt_marked_files();
-    // An upload that failed may yet land, and a worker may yet finish its file.
-    const bool may_get_files = (is_remote(folder_.location) || is_shared_) && files_->lacks_a_file();
+    const bool may_get_files = expects_late_file();
     files_->remove_files();
-    // A late file must belong to a pending instant, which a later writer rolls back. A service's plan stays pending
-    // anyway, but its markers, heartbeat and instant may be another run's by now.
+    // A late file must belong to a pending instant, which a later writer rolls back. A service only keeps its markers,
+    // and those, its heartbeat and its instant may be another run's by now.
     if (options_.service ? was_rolled_back(list_timeline(folder_, config_)) : may_get_files) {
       heartbeat_->let_expire();
       heartbeat_.reset();
@@ -193,6 +195,13 @@ class HudiCommitter final : public InstantWriter {
       announce_creation(locked);
     }
     return *files_;
+  }
+
+  // An upload that failed may yet land, and a worker may yet finish its file. What a creation leaves is in the way of
+  // its namespace, and no writer may come to clear it, so there it takes an upload that is known to have failed.
+  bool expects_late_file() const {
+    if (!base_) return is_remote(folder_.location) && has_failed_upload_;
+    return (is_remote(folder_.location) || is_shared_) && files_->lacks_a_file();
   }
 
   static std::string key_of(const GroupEdit& edit) { return edit.base->path + '\0' + edit.before->identity(); }
@@ -429,6 +438,7 @@ class HudiCommitter final : public InstantWriter {
   bool expects_replacing_ = false;
   bool is_shared_ = false;
   bool has_unused_files_ = false;
+  std::atomic<bool> has_failed_upload_ = false;
   // These are set once the write is announced.
   std::string time_;
   std::string claimed_after_;  // of a service: the newest instant when it took up its plan

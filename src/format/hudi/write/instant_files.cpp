@@ -28,6 +28,12 @@ const Instant* InstantFiles::plan_for(const FileSlice& slice) const {
   return found == state_->planned_groups().end() ? nullptr : found->second;
 }
 
+bool InstantFiles::has_rivals() const {
+  return state_ && std::ranges::any_of(state_->timeline().instants(), [&](const Instant& other) {
+           return other.action <= Action::kReplaceCommit && !other.is_completed() && other.time != time_;
+         });
+}
+
 std::string InstantFiles::new_log_path(const FileSlice& slice) {
   const GroupFile last = name_of_file(last_path(slice));
   std::string instant = time_;

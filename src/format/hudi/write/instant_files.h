@@ -23,6 +23,7 @@ class InstantFiles {
   std::string new_log_path(const FileSlice& slice);
   std::string new_change_log_path(const std::string& partition, const std::string& group);
   bool is_reserved(const FileSlice& slice) const { return plan_for(slice) != nullptr; }
+  bool has_rivals() const;
 
   // Counts the files that other processes have marked for the instant as its own.
   void adopt_marked_files();

@@ -22,6 +22,7 @@ class InstantWriter : public Committer, public GroupFiles {
   }
   std::string new_log_path(const FileSlice& slice) override { return files().new_log_path(slice); }
   bool is_reserved(const FileSlice& slice) override { return files().is_reserved(slice); }
+  bool has_rivals() override { return files().has_rivals(); }
 
  protected:
   explicit InstantWriter(TablePtr table) : table_(std::move(table)), folder_(table_->folder()) {}

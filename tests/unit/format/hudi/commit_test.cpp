@@ -28,6 +28,7 @@ class HudiCommit : public WriterFixture, public testing::WithParamInterface<std:
   std::string give_up_on_an_upload(Committer& writer) const {
     const std::string path = file_by(writer).base.path;
     memory->remove({&path, 1});
+    writer.group_files()->note_failed_upload();
     writer.abandon();
     return path;
   }
@@ -212,9 +213,7 @@ TEST_P(HudiCommit, TheFilesOfACreatorThatLosesAreNeverRead) {
   EXPECT_EQ(loser->publish(nullptr, creation).outcome, PublishOutcome::kLost);
   loser->abandon();
   EXPECT_THAT(memory->paths(), Contains(EndsWith(".parquet")).Times(1));
-  environment->advance(3min);
-  append(new_file());
-  EXPECT_THAT(memory->paths(), Contains(EndsWith(".commit.requested")).Times(3));
+  EXPECT_THAT(memory->paths(), Contains(EndsWith(".requested")).Times(2));
 }
 
 TEST_P(HudiCommit, ACreatorWhoseFilesAKilledRivalClearedAwayCommitsNothing) {

@@ -177,7 +177,8 @@ void Client::fail_with(const Reply& reply, std::string_view action, std::string 
 }
 
 void Client::fail_garbled(std::string_view action) const {
-  fail(ErrorKind::kUnavailable, "Cannot {}: the answer of {} does not follow its protocol. Check its address.", action,
+  fail(ErrorKind::kUnavailable,
+       "Cannot {}: the answer of {} does not follow its protocol, or nests too deeply. Check its address.", action,
        label_);
 }
 

@@ -7,7 +7,7 @@
 #include <string_view>
 
 #include "catalog/http/transport.h"
-#include "ingest/kafka/declared_type.h"
+#include "ingest/kafka/avro_values.h"
 
 namespace lakelet::ingest::kafka {
 
@@ -32,16 +32,11 @@ class AvroMessages {
  private:
   static constexpr size_t kHeaderBytes = 5;
 
-  struct Known {
-    std::unique_ptr<avro::Schema> schema;
-    DeclaredType type;
-  };
-
   std::string fetch(uint32_t id);
 
   RegistrySettings registry_;
   std::shared_ptr<http::Transport> transport_;
-  std::map<uint32_t, Known> known_;
+  std::map<uint32_t, AvroValues> known_;
 };
 
 }  // namespace lakelet::ingest::kafka

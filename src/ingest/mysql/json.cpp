@@ -125,7 +125,8 @@ class JsonPrinter {
       : out_(out), limit_(out.size() + (kMostGrowth * document_bytes)) {}
 
   void print(uint8_t type, ByteReader in, int depth) {
-    if (depth > kMostDepth || out_.size() > limit_) ByteReader::damaged("a JSON value contains itself");
+    if (depth > kMostDepth) ByteReader::damaged("a JSON value nests too deeply, or contains itself");
+    if (out_.size() > limit_) ByteReader::damaged("a JSON value stands for a much longer text");
     switch (type) {
       case kSmallObject:
       case kLargeObject:

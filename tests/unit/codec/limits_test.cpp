@@ -3,9 +3,12 @@
 #include "codec/avro/container.h"
 #include "codec/avro/row_decoder.h"
 #include "codec/compression.h"
+#include "codec/parquet/file_schema.h"
 #include "codec/puffin.h"
+#include "codec/record_file.h"
 #include "codec/text/text_file.h"
 #include "codec/variant/encoding.h"
+#include "model/format_text.h"
 #include "support/fails_with.h"
 #include "support/memory_cap.h"
 #include "support/memory_store.h"
@@ -45,6 +48,26 @@ TEST(Limits, AnAvroSchemaCannotStandForAMuchLongerOne) {
     EXPECT_THAT([&] { avro::Schema{text}; }, fails_with(kCorrupt, "names written out"));
   EXPECT_THAT([] { avro::Schema{repeated(R"({"type":)", 100'000) + R"("int")" + repeated("}", 100'000)}; },
               fails_with(kCorrupt, "too deep"));
+}
+
+TEST(Limits, AnAvroSchemaHasAMillionTypes) {
+  const MemoryCap cap(128);
+  std::string type = R"({"type":"fixed","name":"t0","size":1})";
+  for (int level = 1; level <= 20; ++level) {
+    type = format_text(
+        R"({{"type":"record","name":"t{}","fields":[{{"name":"a","type":{}}},{{"name":"b","type":"t{}"}}]}})", level,
+        type, level - 1);
+  }
+  // A long text may stand for as much.
+  EXPECT_THAT([&] { avro::Schema{type + std::string(4 << 20, ' ')}; }, fails_with(kCorrupt, "1000000 types"));
+}
+
+TEST(Limits, AnAvroHeaderIsNotReadWithoutEnd) {
+  MemoryStore store;
+  store.put("/f", "Obj\1\2\2k\x80\x80\x80\x42" + std::string(size_t{67} << 20, 'v'));
+  const MemoryCap cap(256);
+  EXPECT_THAT([&] { open_record_file(store.open("/f", std::nullopt), FileEncoding::kAvro); },
+              fails_with(kCorrupt, "header takes more than"));
 }
 
 TEST(Limits, AvroItemsOfNoBytesAreCountedOverTheRow) {
@@ -88,6 +111,16 @@ TEST(Limits, AVariantNestsAThousandDeep) {
   check_nesting(variant::Value(bytes));
   wrap();
   EXPECT_THAT([&] { check_nesting(variant::Value(bytes)); }, fails_with(kCorrupt, "nested too deeply"));
+}
+
+TEST(Limits, ParquetRowsNest255Deep) {
+  const auto make_schema = [](int levels) {
+    Field field{.name = "a", .type = {TypeKind::kInt32}};
+    while (--levels > 0) field.type = {.kind = TypeKind::kStruct, .children = {field}};
+    parquet::make_file_schema({{field}}, {});
+  };
+  make_schema(255);
+  EXPECT_THAT([&] { make_schema(256); }, fails_with(kUnsupported, "nested too deeply"));
 }
 
 size_t columns_of(const std::string& content) {

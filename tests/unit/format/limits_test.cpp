@@ -48,6 +48,20 @@ TEST(Limits, AHudiLogHasOnlySoManyTornBlocks) {
   EXPECT_THAT([&] { count_blocks(1'000'000); }, fails_with(kCorrupt, "more than 10000 of its blocks"));
 }
 
+TEST(Limits, AHudiBlockHasAThousandHeaderEntries) {
+  const auto number = [](size_t value, size_t bytes) {
+    return std::string(bytes - 2, '\0') + static_cast<char>(value >> 8) + static_cast<char>(value);
+  };
+  const auto is_whole = [&](size_t entries) {
+    const std::string body = number(1, 4) + number(0, 4) + number(entries, 4) + std::string((8 * entries) + 12, '\0');
+    MemoryStore store;
+    store.put("/log", std::string(hudi::kBlockMagic) + number(body.size() + 8, 8) + body + number(body.size() + 14, 8));
+    return hudi::find_blocks("/log", *store.open("/log", std::nullopt)).at(0).is_whole;
+  };
+  EXPECT_TRUE(is_whole(1000));
+  EXPECT_THAT([&] { is_whole(1001); }, fails_with(kCorrupt, "the header of its block"));
+}
+
 class DeltaLimits : public delta::DeltaFixture {};
 
 TEST_F(DeltaLimits, NumbersAreNotTrusted) {

@@ -9,6 +9,7 @@
 #include "ingest/postgresql/messages.h"
 #include "ingest/postgresql/types.h"
 #include "model/text.h"
+#include "support/fails_with.h"
 
 namespace lakelet::ingest {
 namespace {
@@ -81,6 +82,35 @@ TEST(Binlog, RowsAreBounded) {
 TEST(Binlog, ADocumentThatContainsItselfIsRefused) {
   std::string text;
   EXPECT_THROW(mysql::print_json("\2\1\0\7\0\2\0\0"s, text), Error);
+}
+
+// A small array whose items all lie at one place.
+std::string array_of(const std::string& item, char count) {
+  const size_t start = 4 + (3 * count);
+  const size_t size = start + item.size();
+  std::string bytes{count, 0, static_cast<char>(size), static_cast<char>(size >> 8)};
+  for (char i = 0; i < count; ++i) bytes += {2, static_cast<char>(start), 0};
+  return bytes + item;
+}
+
+TEST(Binlog, ADocumentHasOnlySoManyLevelsAndSoMuchText) {
+  const auto print = [](int levels, char count) {
+    std::string bytes = array_of("", 0);
+    while (levels-- > 0) bytes = array_of(bytes, count);
+    std::string text;
+    mysql::print_json('\2' + bytes, text);
+  };
+  print(150, 1);
+  EXPECT_THAT([&] { print(151, 1); }, fails_with(ErrorKind::kCorrupt, "nests too deeply"));
+  EXPECT_THAT([&] { print(100, 2); }, fails_with(ErrorKind::kCorrupt, "much longer text"));
+}
+
+TEST(Binlog, CountsAndSizesHaveLimits) {
+  EXPECT_THAT([] { mysql::parse_columns({.columns = "\xfc\1\x10" + std::string(5000, '\3')}); },
+              fails_with(ErrorKind::kCorrupt, "count of columns"));
+  const std::string body = "\2\3\xfc\xff\0\0"s + std::string(9, '\0') + "\1\0\0\x40"s + std::string(6, '\0');
+  EXPECT_THAT([&] { mysql::unpack_transaction({.body = body}, [](const mysql::Event&) {}); },
+              fails_with(ErrorKind::kCorrupt, "size is out of range"));
 }
 
 TEST(Binlog, EventsAreBounded) {

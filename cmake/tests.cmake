@@ -69,12 +69,15 @@ endforeach()
 target_link_libraries(sqllogic PRIVATE duckdb_replacements)
 
 file(GLOB sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/tests/fuzz/*.cpp)
-# Kafka's parsers come as sources, since their library needs the engine.
-set(kafka ${PROJECT_SOURCE_DIR}/src/ingest/kafka)
-add_executable(fuzz ${sources} ${unit}/support/memory_store.cpp ${kafka}/document.cpp ${kafka}/declared_type.cpp
-                    ${kafka}/fitting.cpp)
+# These parsers come as sources, since their libraries are built without coverage.
+set(parsers
+    ingest/kafka/document ingest/kafka/declared_type ingest/kafka/fitting ingest/kafka/avro_values
+    server/http/protocol server/http/message server/http/router engine/distributed/messages server/access/statements
+    server/access/account_statements server/access/grant_statements server/access/rule_statements)
+list(TRANSFORM parsers REPLACE "(.+)" "${PROJECT_SOURCE_DIR}/src/\\1.cpp")
+add_executable(fuzz ${sources} ${parsers} ${unit}/support/memory_store.cpp ${unit}/format/json_row_reader.cpp)
 target_include_directories(fuzz PRIVATE ${unit})
-target_link_libraries(fuzz PRIVATE lakelet_table lakelet_dialect lakelet_pgoutput lakelet_binlog)
+target_link_libraries(fuzz PRIVATE lakelet_server lakelet_pgoutput lakelet_binlog duckdb)
 lakelet_precompiled(fuzz STANDARD)
 if(CMAKE_CXX_FLAGS_RELEASE MATCHES "fuzzer-no-link")
   target_link_options(fuzz PRIVATE -fsanitize=fuzzer)

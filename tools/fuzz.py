@@ -41,7 +41,7 @@ def _run(name: str, corpus: Path, lake: Path, seconds: int) -> bool:
     dictionary.write_text("".join(f'"{word}"\n' for word in words(name)))
     options = [*_LIMITS, f"-max_total_time={seconds}", f"-artifact_prefix={corpus}-", f"-dict={dictionary}"]
     env = {**os.environ, **sanitizer_settings(), "LAKELET_FUZZ_TARGET": name, "LAKELET_FUZZ_WORDS": str(dictionary)}
-    if name in ("delta", "iceberg", "hudi", "archive"):
+    if name in ("delta", "iceberg", "hudi", "archive", "checkpoint"):
         env["LAKELET_FUZZ_LAKE"] = str(lake)
     log = corpus.with_suffix(".log")
     with log.open("w") as output:

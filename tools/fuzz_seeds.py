@@ -7,6 +7,7 @@ import struct
 from pathlib import Path
 
 from tools.build import build, executable
+from tools.fuzz_requests import REQUEST_SEEDS
 from tools.process import ROOT, run_quietly
 
 _TABLES = {
@@ -99,6 +100,11 @@ _SOURCES = {
     "parquet": "codec/parquet/sparse/*",
     "snappy": "codec/snappy_ranges.*",
     "archive": "format/hudi/timeline/*",
+    "checkpoint": "format/delta/checkpoint/*",
+    "http": "server/http/*",
+    "rest": "format/iceberg/[sm]e[rt]*/*",
+    "access": "server/access/*statements.cpp",
+    "messages": "storage/remote/recording.*",
     "kafka": "ingest/kafka/*",
     "index": "table/index/*",
     "dialect": "engine/dialect/**/*",
@@ -116,11 +122,18 @@ def make_lake(folder: Path) -> Path:
     shutil.rmtree(folder, ignore_errors=True)
     script = "".join(_HISTORY.format(name, name.split("_")[0], properties) for name, properties in _TABLES.items())
     script += "".join(_ARCHIVE.format(version, f"INSERT INTO archive_{version} VALUES (1);" * 4) for version in (6, 9))
+    script += _HISTORY.format("checkpointed", "delta", _TABLES["delta"])
+    script += "CALL system.maintain('checkpointed', 'checkpoint');"
     script += "".join(_PARQUET_FILE.format(folder, codec) for codec in ("uncompressed", "snappy"))
     run_quietly([executable("lakelet", "release"), "sql", "--lake", folder, script])
     # Hardly any change to compressed bytes gets past the decompressor.
     for file in folder.glob("main/iceberg/metadata/*.avro"):
         run_quietly([executable("record_files", "release"), "copy", file, file, "null"])
+    for file in folder.glob("main/checkpointed/_delta_log/*.checkpoint.parquet"):
+        rows = file.rename(folder / "checkpoint.rows")
+        copy = f"COPY (FROM read_parquet('{rows}')) TO '{folder}/checkpoint.json'"
+        run_quietly([executable("lakelet", "release"), "sql", "--lake", folder, copy])
+        (folder / "checkpoint.json").rename(file)
     return folder / "main"
 
 
@@ -132,7 +145,7 @@ def seeds(lake: Path) -> dict[str, list[bytes]]:
 
     def replacements(pattern: str) -> list[bytes]:
         files = (file for file in sorted(lake.glob(pattern)) if file.is_file() and file.stat().st_size)
-        own = (file for file in files if file.suffix != ".parquet" and "_lakelet" not in file.parts)
+        own = (file for file in files if "_lakelet" not in file.parts and not file.read_bytes().startswith(b"PAR1"))
         return [b"%b\n%b" % (bytes(file.relative_to(lake)), file.read_bytes()) for file in own]
 
     blocks = (block for file in sorted(ROOT.glob("tests/sql/**/*.test")) for block in file.read_text().split("\n\n"))
@@ -168,6 +181,10 @@ def seeds(lake: Path) -> dict[str, list[bytes]]:
                 b'{"a":%b}\n{"type":"struct","fields":[{"field":"a","type":%b}]}' % field
                 for field in _CONNECT_FIELDS.items()
             ),
+            *(
+                b'a{"type":"record","name":"r","fields":[{"name":"a","type":%b}]}\n%b' % field
+                for field in _AVRO_VALUES.items()
+            ),
         ],
         "puffin": contents("iceberg/**/*.puffin"),
         "index": contents("delta/_lakelet/**/*"),
@@ -184,6 +201,7 @@ def seeds(lake: Path) -> dict[str, list[bytes]]:
             _event(2, bytes(8) + b"\1\0\0\7\0\4\x08\0\0\0\0\0d\0ALTER TABLE t ADD a INT DEFAULT 1, RENAME TO `u`"),
             _event(19, bytes(8) + b"\1d\0\1t\0" + _BINLOG_COLUMNS),
             rows,
+            *(b"t%b\n\xd8\x3d\x81\x30ab" % name for name in (b"latin1", b"sjis", b"gb18030", b"utf16")),
             _event(40, b"\2\1\0\0" + frame),
             *(
                 b"r%b\n%c\1%b%c%b\0%b" % (declared, len(metadata) + 3, kind, len(metadata), metadata, value)
@@ -191,8 +209,10 @@ def seeds(lake: Path) -> dict[str, list[bytes]]:
             ),
         ],
         **{name: replacements(f"{name}/**/*") for name in ("delta", "iceberg")},
+        "checkpoint": replacements("checkpointed/_delta_log/*checkpoint*"),
         "archive": [*replacements("archive_6/.hoodie/archived/*"), *replacements("archive_9/**/history/*")],
         "hudi": [*replacements("hudi*/**/*"), *map(_with_avro_block, logs)],
+        **REQUEST_SEEDS,
     }
 
 

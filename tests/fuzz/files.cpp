@@ -3,6 +3,7 @@
 #include "codec/puffin.h"
 #include "codec/record_file.h"
 #include "codec/variant/encoding.h"
+#include "codec/variant/unshredder.h"
 #include "model/column_builder.h"
 #include "model/error.h"
 #include "support/memory_store.h"
@@ -54,6 +55,26 @@ void walk(const variant::Value& value, std::span<const std::string_view> names) 
   }
 }
 
+// As the rest of an object whose field "k" is shredded, and as that field.
+void unshred(std::string_view metadata, std::string_view value) {
+  const auto binary = [](const char* name) { return Field{.name = name, .type = {TypeKind::kBinary}}; };
+  const auto group = [](const char* name, std::vector<Field> fields) {
+    return Field{.name = name, .type = {.kind = TypeKind::kStruct, .children = std::move(fields)}};
+  };
+  static const Type type =
+      group("", {binary("metadata"), binary("value"), group("typed_value", {group("k", {binary("value")})})}).type;
+  ColumnBuilder rows(type);
+  for (const bool is_rest : {false, true}) {
+    rows.child(0).append_string(metadata);
+    ColumnBuilder& field = rows.child(2).child(0);
+    (is_rest ? rows.child(1) : field.child(0)).append_string(value);
+    for (ColumnBuilder* ended : {&field, &rows.child(2), &rows}) ended->end_struct();
+  }
+  const ColumnView view = rows.view();
+  variant::Unshredder unshredder(type, view);
+  for (const size_t row : {0, 1}) attempt([&] { unshredder.read(row); });
+}
+
 }  // namespace
 
 std::string reframed(std::string_view bytes) {
@@ -92,6 +113,7 @@ void deletion_vector(std::string_view bytes) {
 void variant_value(std::string_view bytes) {
   if (bytes.empty()) return;
   const std::string_view metadata = bytes.substr(1, static_cast<uint8_t>(bytes[0]));
+  unshred(metadata, bytes.substr(1 + metadata.size()));
   const variant::Value value(bytes.substr(1 + metadata.size()));
   check_nesting(value);
   walk(value, variant::read_names(metadata));

@@ -16,10 +16,13 @@ size_t refusals = 0;
 
 auto chosen_target() {
   const std::map<std::string_view, void (*)(std::string_view)> targets = {
-      {"avro", avro_file},       {"vector", deletion_vector},    {"puffin", puffin_file},  {"index", index_file},
-      {"dialect", sql_text},     {"pgoutput", pgoutput_message}, {"binlog", binlog_event}, {"delta", table_file},
-      {"iceberg", table_file},   {"hudi", table_file},           {"text", text_file},      {"variant", variant_value},
-      {"parquet", parquet_file}, {"snappy", snappy_buffer},      {"kafka", kafka_message}, {"archive", table_file}};
+      {"avro", avro_file},       {"vector", deletion_vector},  {"puffin", puffin_file},
+      {"index", index_file},     {"dialect", sql_text},        {"pgoutput", pgoutput_message},
+      {"binlog", binlog_event},  {"delta", table_file},        {"iceberg", table_file},
+      {"hudi", table_file},      {"text", text_file},          {"variant", variant_value},
+      {"parquet", parquet_file}, {"snappy", snappy_buffer},    {"kafka", kafka_message},
+      {"archive", table_file},   {"checkpoint", table_file},   {"http", http_requests},
+      {"rest", rest_request},    {"access", access_statement}, {"messages", own_message}};
   const char* name = std::getenv("LAKELET_FUZZ_TARGET");
   return targets.at(name != nullptr ? name : "");
 }

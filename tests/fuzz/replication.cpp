@@ -71,8 +71,13 @@ void pgoutput_message(std::string_view bytes) {
   read_as_each_type(message.after);
 }
 
-// A row starts with "r".
+// A row starts with "r", and text with "t" and its character set's name on a line.
 void binlog_event(std::string_view bytes) {
+  if (bytes.starts_with('t')) {
+    mysql::CharacterSet characters(bytes.substr(1, bytes.find('\n') - 1), [](std::string_view) { return "?"; });
+    std::string buffer;
+    return static_cast<void>(characters.to_utf8(bytes.substr(bytes.find('\n') + 1), buffer));
+  }
   if (bytes.starts_with('r')) return read_row(bytes.substr(1));
   const mysql::Event event = mysql::parse_event(bytes, false);
   if (event.type == mysql::EventType::kTransactionPayload) return unpack_transaction(event, read_event);

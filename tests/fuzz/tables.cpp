@@ -2,6 +2,7 @@
 
 #include "format/change_feed.h"
 #include "format/formats.h"
+#include "format/json_row_reader.h"
 #include "format/slice_logs.h"
 #include "format/table_details.h"
 #include "format/table_upkeep.h"
@@ -13,10 +14,18 @@
 namespace lakelet::fuzz {
 namespace {
 
-// DuckDB decodes Parquet, and has its own fuzzers.
+// DuckDB decodes Parquet, and has its own fuzzers. The rows of Delta's checkpoints are stored as JSON instead.
 class NoParquet final : public parquet::RowReader {
-  void read(const DataFile&, const Schema&, const std::function<void(const RowBatch&)>&) override {}
+ public:
+  explicit NoParquet(std::shared_ptr<ObjectStore> store) : checkpoints_(std::move(store)) {}
+
+  void read(const DataFile& file, const Schema& wanted, const std::function<void(const RowBatch&)>& consume) override {
+    if (file.path.ends_with(".checkpoint.parquet")) checkpoints_.read(file, wanted, consume);
+  }
   int64_t row_count(const DataFile& file) override { return file.row_count.value_or(0); }
+
+ private:
+  JsonRowReader checkpoints_;
 };
 
 const std::string& lake_folder() {
@@ -95,7 +104,7 @@ void table_file(std::string_view bytes) {
   if (!original || name.size() == bytes.size()) fail(ErrorKind::kNotFound, "The input names no file of the lake");
   store->put(path, reframed(bytes.substr(name.size() + 1)));
   attempt([&] {
-    Formats formats({store, std::make_shared<FakeEnvironment>(), std::make_shared<NoParquet>()});
+    Formats formats({store, std::make_shared<FakeEnvironment>(), std::make_shared<NoParquet>(store)});
     if (const auto log = formats.detect(lake_folder() + "/" + name.substr(0, name.find('/')))) read_table(*log);
   });
   store->put(path, *original);

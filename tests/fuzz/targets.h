@@ -19,6 +19,10 @@ void text_file(std::string_view bytes);
 void sql_text(std::string_view bytes);
 void pgoutput_message(std::string_view bytes);
 void binlog_event(std::string_view bytes);
+void http_requests(std::string_view bytes);
+void rest_request(std::string_view bytes);
+void access_statement(std::string_view bytes);
+void own_message(std::string_view bytes);
 // A path in the lake at $LAKELET_FUZZ_LAKE, a line end, and what that file holds instead.
 void table_file(std::string_view bytes);
 

@@ -8,7 +8,19 @@ from tools.fuzz_seeds import make_lake, seeds
 from tools.process import run_quietly
 
 TARGETS = ["avro", "vector", "puffin", "index", "dialect", "pgoutput", "binlog", "delta", "iceberg", "hudi"]
-TARGETS += ["text", "variant", "parquet", "snappy", "kafka", "archive"]
+TARGETS += [
+    "text",
+    "variant",
+    "parquet",
+    "snappy",
+    "kafka",
+    "archive",
+    "checkpoint",
+    "http",
+    "rest",
+    "access",
+    "messages",
+]
 
 
 @pytest.fixture(scope="module")

@@ -51,7 +51,11 @@ void JsonRowReader::read(const DataFile& file, const Schema& wanted,
   ColumnBuilder rows(row_type);
   simdjson::dom::parser parser;
   std::istringstream lines(*text);
-  for (std::string line; std::getline(lines, line);) append(rows, row_type, parser.parse(line));
+  try {
+    for (std::string line; std::getline(lines, line);) append(rows, row_type, parser.parse(line));
+  } catch (const std::exception& error) {
+    fail(ErrorKind::kCorrupt, "{} has other types: {}", file.path, error.what());
+  }
   consume({.rows = rows.rows(), .columns = rows.view().children});
 }
 

@@ -197,11 +197,10 @@ class HudiCommitter final : public InstantWriter {
     return *files_;
   }
 
-  // An upload that failed may yet land, and a worker may yet finish its file. What a creation leaves is in the way of
-  // its namespace, and no writer may come to clear it, so there it takes an upload that is known to have failed.
+  // An upload that failed may yet land. What a creation leaves is in the way of its namespace, and no writer may come
+  // to clear it, so there it takes an upload that is known to have failed.
   bool expects_late_file() const {
-    if (!base_) return is_remote(folder_.location) && has_failed_upload_;
-    return (is_remote(folder_.location) || is_shared_) && files_->lacks_a_file();
+    return is_remote(folder_.location) && (base_ ? files_->lacks_a_file() : has_failed_upload_.load());
   }
 
   static std::string key_of(const GroupEdit& edit) { return edit.base->path + '\0' + edit.before->identity(); }

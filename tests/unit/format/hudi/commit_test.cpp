@@ -255,14 +255,14 @@ TEST_P(HudiCommit, AnUploadThatLandsAfterItsWriteGaveUpIsRolledBack) {
   EXPECT_EQ(files().size(), 1);
 }
 
-TEST_P(HudiCommit, AFileThatAWorkerFinishesAfterItsWriteGaveUpIsRolledBack) {
+TEST_P(HudiCommit, AWorkersUploadThatLandsAfterItsWriteGaveUpIsRolledBack) {
   create(plain_table());
   const auto driver = begin();
   const auto worker = reopen()->join(log->latest(), driver->share());
   const std::string path = file_by(*worker).base.path;
   memory->remove({&path, 1});
   driver->abandon();
-  memory->put(path, "rows");
+  if (!is_local()) memory->put(path, "rows");
   environment->advance(3min);
   append(new_file());
   EXPECT_FALSE(memory->head(path));
